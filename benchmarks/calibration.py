@@ -124,7 +124,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("head_model", type=Path, help="a checkout of ICT-FaceKit, or its .npz")
     parser.add_argument("--frames", type=Path, required=True, help="a folder that keeps them")
-    parser.add_argument("--people", type=int, default=12)
+    parser.add_argument("--people", type=int, default=30)
     arguments = parser.parse_args()
 
     arguments.frames.mkdir(parents=True, exist_ok=True)

@@ -11,6 +11,7 @@ from gazeline.vision.camera import Camera
 from gazeline.vision.geometry import HeadPose, vector_from_angles
 from gazeline.vision.normalise import eye_views
 from gazeline_training.datasets.rows import EYE_VIEW_SIZE, read_shard, shard_paths
+from gazeline_training.render.batches import person_rows
 from gazeline_training.render.facekit import FaceKit
 from gazeline_training.render.lighting import random_lighting
 from gazeline_training.render.posing import Expression
@@ -91,6 +92,11 @@ def test_a_set_has_every_kind_of_row_and_a_contact_sheet(rendered_set):
     for frame in json.loads(labels.read_text()):
         assert cv2.imread(rendered_set / "frames" / frame["file"]).shape == (480, 640, 3)
     assert cv2.imread(rendered_set / "sheet.jpg").std() > 20
+
+
+def test_crops_come_with_their_eyes_and_without_faces(studio):
+    kinds = [kind for kind, _ in person_rows(studio, 1, 1, "crops", 64)]
+    assert kinds == ["eyes", "eyes", "crops"]
 
 
 def test_rendering_again_keeps_what_is_there(command, facekit, rendered_set):

@@ -9,6 +9,7 @@ from gazeline_training.datasets.loading import Rows, people_in, set_aside
 from gazeline_training.networks import build
 from gazeline_training.stepping import Stepper, rate_factor
 from gazeline_training.tasks.choose import task_for
+from gazeline_training.tasks.pairs import Pairs
 from gazeline_training.tasks.task import Recipe
 from gazeline_training.train import Run, figures_of, train
 
@@ -92,3 +93,21 @@ def test_the_papers_schedules():
     assert rate_factor(step, 11 / 30, []) == pytest.approx(0.01)
     assert [rate_factor(plateau, 0.5, [3, 2] + [2] * n) for n in (3, 4, 8)] == [1, 0.5, 0.25]
     assert [rate_factor(cyclic, n / 30, []) for n in (0, 4, 8)] == pytest.approx([1 / 6, 1, 1 / 6])
+
+
+def test_shuffled_rows_come_in_pairs_of_one_person(rendered_set):
+    people = people_in(rendered_set, "eyes")[:8]
+    rows = Rows(rendered_set, "eyes", ["person", "gaze"], people, CPU)
+    [batch] = rows.batches(len(rows), shuffle=True)
+    assert torch.equal(batch["person"][::2], batch["person"][1::2])
+    assert batch["person"].tolist() != sorted(batch["person"].tolist())
+    assert len(batch["gaze"].unique(dim=0)) == len(rows)
+
+
+def test_only_the_error_that_calibration_would_leave_is_inconsistent():
+    pairs = Pairs(torch.tensor([7, 7, 3, 3, 1, 2, 9]))
+    misses = torch.tensor([[5, 1], [5, 1], [0, 0], [1, 1], [9, 9], [-9, 0], [4, 4.0]])
+    assert pairs.inconsistency(misses, torch.ones(7)) == pytest.approx(0.5, abs=1e-3)
+    closed = torch.tensor([1, 1, 1, 0, 1, 1, 1.0])
+    assert pairs.inconsistency(misses, closed) == pytest.approx(0, abs=1e-3)
+    assert pairs.shared(torch.arange(7)).tolist() == [0, 0, 2, 2, 4, 5, 6]

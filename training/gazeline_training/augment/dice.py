@@ -2,7 +2,6 @@
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 
 class Dice:
@@ -27,4 +26,12 @@ class Dice:
     def field(self, cells: tuple[int, int], like: Tensor) -> Tensor:
         """Smooth noise (n, 1, h, w) with about so many hills and hollows down and across."""
         coarse = torch.randn(self.count, 1, *cells, device=self.device)
-        return functional.interpolate(coarse, like.shape[2:], mode="bilinear", align_corners=True)
+        down, across = (
+            self._stretching(*sides) for sides in zip(cells, like.shape[2:], strict=True)
+        )
+        return down @ (coarse @ across.T)
+
+    def _stretching(self, cells: int, pixels: int) -> Tensor:
+        """Linear interpolation as a matrix, which on a CPU is far faster than `interpolate`."""
+        places = torch.linspace(0, cells - 1, pixels, device=self.device)[:, None]
+        return (1 - (places - torch.arange(cells, device=self.device)).abs()).clamp(min=0)

@@ -13,7 +13,7 @@ def unevenly_lit(x: Tensor, dice: Dice) -> Tensor:
     shadows = dice.field((3, 4), x) * dice.uniform(0, 0.3, 2) + dice.field(
         (9, 14), x
     ) * dice.uniform(0, 0.09, 2)
-    lit = (x * shadows.exp()).clamp(1e-4, 1.2) ** dice.normal(0.2).exp()
+    lit = ((x * shadows.exp()).clamp(1e-4, 1.2).log() * dice.normal(0.2).exp()).exp()
     return lit * dice.uniform(1.2, 0.3, 3) + dice.uniform(0, 0.12, 5)
 
 

@@ -19,22 +19,22 @@ def render(
     facekit: Annotated[Path, Argument(help="A checkout of ICT-FaceKit.")],
     out: _SetFolder,
     eyes: Annotated[int, Option(min=0, help="Scenes of eyes, two patches each.")] = 40_000,
-    faces: Annotated[int, Option(min=0, help="Scenes of whole faces, with their eyes.")] = 10_000,
+    crops: Annotated[int, Option(min=0, help="Scenes for iTracker, with their eyes.")] = 0,
+    faces: Annotated[int, Option(min=0, help="Scenes for every network.")] = 10_000,
     frames: Annotated[int, Option(min=0, help="Webcam frames of people at a laptop.")] = 200,
     seed: Annotated[int, Option(min=0, help="Other seeds give other people.")] = 0,
     crop_px: common.CropPx = 64,
     workers: _Workers = _CORES,
 ) -> None:
     """Render a set with exact labels, and a contact sheet of it."""
-    from gazeline_training.render.sets import render_set
+    from gazeline_training.render.sets import Subject, render_set
     from gazeline_training.render.sheet import write_contact_sheet
 
+    scenes: dict[Subject, int] = {"faces": faces, "crops": crops, "eyes": eyes, "frames": frames}
     with plain_errors():
-        if not eyes + faces + frames:
-            raise ValueError("there is nothing to render: give --eyes, --faces or --frames")
-        render_set(
-            facekit, out, {"faces": faces, "eyes": eyes, "frames": frames}, seed, crop_px, workers
-        )
+        if not any(scenes.values()):
+            raise ValueError("nothing to render: give --eyes, --crops, --faces or --frames")
+        render_set(facekit, out, scenes, seed, crop_px, workers)
         typer.echo(f"Contact sheet: {write_contact_sheet(out)}")
 
 

@@ -67,7 +67,10 @@ class Rows:
         return sum(self._counts.values())
 
     def batches(self, size: int, shuffle: bool = False) -> Iterator[dict[str, Tensor]]:
-        """One pass. Shuffled batches are all full, so a few rows sit each pass out."""
+        """One pass. Shuffled batches are all full, so a few rows sit each pass out.
+
+        With the column `person`, shuffled rows come two by two, of one person where they can.
+        """
         paths = list(self._chosen)
         if shuffle and self._parts > 1:
             paths = [paths[index] for index in torch.randperm(len(paths))]
@@ -75,6 +78,8 @@ class Rows:
             columns = self._resident or self._read(paths[part :: self._parts])
             count = len(columns[self._columns[0]])
             order = (torch.randperm if shuffle else torch.arange)(count, device=self._device)
+            if shuffle and "person" in columns:
+                order = _two_by_two(order, columns["person"])
             for rows in torch.split(order, size):
                 if len(rows) == size or not shuffle:
                     yield {name: column[rows] for name, column in columns.items()}
@@ -97,3 +102,10 @@ class Rows:
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:
             list(pool.map(fill, paths, starts))
         return columns
+
+
+def _two_by_two(shuffled: Tensor, person: Tensor) -> Tensor:
+    by_person = shuffled[person[shuffled].argsort(stable=True)]
+    even = len(shuffled) // 2 * 2
+    pairs = by_person[:even].view(-1, 2)[torch.randperm(even // 2, device=person.device)]
+    return torch.cat([pairs.flatten(), by_person[even:]])

@@ -38,12 +38,15 @@ class Rehearsal:
         """The batch, longer by a quarter."""
         count = max(len(batch["image"]) // 4, _LEAST_PER_BATCH)
         picked = torch.multinomial(self._odds, count, replacement=True)
-        return {name: torch.cat([batch[name], self._rows[name][picked]]) for name in batch}
+        extra = {name: column[picked] for name, column in self._rows.items()}
+        extra["person"] = -1 - picked  # none of the set's, and each eye its own
+        return {name: torch.cat([batch[name], extra[name]]) for name in batch}
 
 
 def write_rehearsal(folder: Path) -> None:
     """Pick from a rendered set. The pictures are stored as one tall JPEG, at a fifth the size."""
-    shards = [read_shard(path, GazeTask.columns) for path in shard_paths(folder, "eyes")[:80]]
+    names = [name for name in GazeTask.columns if name != "person"]
+    shards = [read_shard(path, names) for path in shard_paths(folder, "eyes")[:80]]
     columns = {name: np.concatenate([shard[name] for shard in shards]) for name in shards[0]}
     random, is_open = np.random.default_rng(0), columns["openness"] > OPEN_ENOUGH
     facing = columns["nose"][:, 2] < -0.85  # in a turned head, it is the nose that hides the eye

@@ -53,7 +53,7 @@ class Trunk(nn.Module):
         self.reduction = stride * 2 ** (len(widths) - 1 + pool)
 
     def forward(self, x: Tensor) -> Tensor:
-        maps: Tensor = self.stages(self.pool(self.bn1(self.conv1(x)).relu()))
+        maps: Tensor = self.stages(self.pool(self.bn1(self.conv1(x)).relu_()))
         return maps
 
 

@@ -30,7 +30,7 @@ class Residual(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        change = self.bn2(self.conv2(self.bn1(self.conv1(x)).relu()))
+        change = self.bn2(self.conv2(self.bn1(self.conv1(x)).relu_()))
         return torch.relu(change + self.downsample(x))
 
 

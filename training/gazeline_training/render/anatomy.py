@@ -26,8 +26,10 @@ class Anatomy:
         kappa_deg: how far the visual axis lies above the optical one, and towards the nose.
         upper_lid: (2,), the margins' heights above the pupils when looking ahead.
         lower_lid: (2,), likewise below.
-        upper_follow: the upper lid's travel as a share of the pupil's; `lower_follow` likewise.
+        upper_follow: the upper lid's travel as a share of the pupil's, in the middle of its range.
+        lower_follow: likewise for the lower lid.
         corner_follow: likewise for the corners, beyond what the kit's shapes give them.
+        inward_lift: how far the corners would rise if the eye turned 90° towards the nose.
         monolid: 0 for a creased lid, up to 1 for a full one with an epicanthic fold.
     """
 
@@ -41,6 +43,7 @@ class Anatomy:
     upper_follow: float
     lower_follow: float
     corner_follow: float
+    inward_lift: float
     monolid: float
 
 
@@ -59,10 +62,10 @@ def random_anatomy(mesh: Mesh, random: np.random.Generator) -> Anatomy:
     _vary_folds(vertices, mesh, random)
     _fill_lid(vertices, mesh, random, monolid)
 
-    radius, iris = random.normal(12, 0.35), float(np.clip(random.normal(5.85, 0.25), 5.2, 6.5))
+    radius, iris = random.normal(12, 0.35), float(np.clip(random.normal(5.9, 0.3), 5.2, 6.6))
     cornea = CORNEA_PER_EYEBALL * radius
     apex = np.sqrt(radius**2 - iris**2) - np.sqrt(cornea**2 - iris**2) + cornea
-    shared = random.normal([0.55, 1.1, -0.7], [0.45, 0.2, 0.5])
+    shared = random.normal([1.35, 1.1, -0.7], [0.6, 0.25, 0.5])
     centres, lower_lid = [], []
     for side, upper, lower in zip(SIDES, mesh.upper_lids, mesh.lower_lids, strict=True):
         dx, dy, dz = shared + random.normal(0, 0.12, 3)
@@ -79,11 +82,12 @@ def random_anatomy(mesh: Mesh, random: np.random.Generator) -> Anatomy:
         radius,
         iris,
         (random.normal(0.7, 0.7), random.normal(4, 1.1)),
-        np.clip(random.normal(3.7 - 1.0 * monolid, 0.7) + random.normal(0, 0.2, 2), 1.6, 6),
-        np.array(lower_lid) + random.normal(-0.25 * monolid, 0.35),
-        random.uniform(0.8, 1.2),
-        random.uniform(0.45, 0.75),
-        random.uniform(0.18, 0.5),
+        np.clip(random.normal(3.7 - 1.0 * monolid, 0.85) + random.normal(0, 0.2, 2), 1.6, 6),
+        np.array(lower_lid) + random.normal(-0.25 * monolid, 0.55),
+        random.uniform(0.9, 1.5),
+        random.uniform(0.48, 0.8),
+        random.uniform(0.18, 0.52),
+        random.normal(0.85, 0.3),
         monolid,
     )
 
@@ -127,7 +131,7 @@ def _vary_folds(vertices: Floats, mesh: Mesh, random: np.random.Generator) -> No
     above = span * mesh.upperness * ramp(0.8, 3.5, mesh.signed_lid_distance)
     hood = above * bump(distance - random.uniform(4.5, 7.5), 3) * random.random() ** 1.7
     vertices += hood[:, None] * np.array([0, -3.2, 2.6], np.float32)
-    vertices[:, 2] -= above * bump(distance - 7, 3.5) * random.random() ** 4 * 3
+    vertices[:, 2] -= above * bump(distance - 7, 3.5) * random.random() ** 3 * 3.5
     below = span * (1 - mesh.upperness) * ramp(0, 2, mesh.signed_lid_distance)
     vertices[:, 2] += (
         below * bump(distance - random.uniform(2.5, 7), 2.3) * random.random() ** 2 * 1.6

@@ -24,9 +24,9 @@ _FACELESS_SHARE = 0.15
 
 
 def person_rows(
-    studio: Studio, identity: int, scenes: int, crop_px: int | None
+    studio: Studio, identity: int, scenes: int, subject: Kind, crop_px: int
 ) -> Iterator[tuple[Kind, Row]]:
-    """Eyes of one person; with `crop_px`, also faces, iTracker's crops and faceless pictures."""
+    """Rows of one person. Crops come with their eyes, and faces with both."""
     random = np.random.default_rng([identity, 3])
     person = studio.seat(identity)
     about = describe(identity, person)
@@ -35,9 +35,11 @@ def person_rows(
         truth, views, eyes = studio.stage(scene, _CAMERA)
         for row in _eye_rows(scene, truth, views, eyes, random):
             yield "eyes", row | about
-        if crop_px:
-            for kind, row in _face_rows(studio, scene, truth, crop_px, random):
-                yield kind, row | about
+        if subject != "eyes" and truth.openness.max() > 0.15:
+            yield "crops", _crops_row(studio, scene, truth, crop_px, random) | about
+        if subject == "faces":
+            for row in _face_rows(studio, scene, truth, random):
+                yield "faces", row | about
 
 
 def describe(identity: int, person: Person) -> Row:
@@ -60,27 +62,28 @@ def _eye_rows(
         yield rows.eye_row(grey, gaze, nose, truth.openness[side], side == 1, eye.masks)
 
 
-def _face_rows(
+def _crops_row(
     studio: Studio, scene: Scene, truth: Truth, crop_px: int, random: np.random.Generator
-) -> Iterator[tuple[Kind, Row]]:
-    view = view_of_face(truth.face, _CAMERA, FACE_VIEW_PX, FACE_VIEW_CM)
+) -> Row:
     framing = frame_face(truth.face, _CAMERA, crop_px, rows.crop_margin(crop_px))
-    whole, *crops = studio.draw([view, *framing.views])
+    crops = studio.draw(framing.views)
     backdrop = random_backdrop(random, FACE_VIEW_PX, FACE_VIEW_PX) * scene.lighting.backdrop
     response = random_response(random, crops[2].level)
-    yield (
-        "faces",
-        rows.face_row(response.develop(before_backdrop(whole, backdrop)), view, truth.face),
-    )
-    if truth.openness.max() > 0.15:
-        pictures = [_on_backdrop(crop, backdrop, response) for crop in crops]
-        yield "crops", rows.crops_row(pictures, framing, truth.gazes.mean(0))
+    pictures = [_on_backdrop(crop, backdrop, response) for crop in crops]
+    return rows.crops_row(pictures, framing, truth.gazes.mean(0))
+
+
+def _face_rows(
+    studio: Studio, scene: Scene, truth: Truth, random: np.random.Generator
+) -> Iterator[Row]:
+    view = view_of_face(truth.face, _CAMERA, FACE_VIEW_PX, FACE_VIEW_CM)
+    [whole] = studio.draw([view])
+    backdrop = random_backdrop(random, FACE_VIEW_PX, FACE_VIEW_PX) * scene.lighting.backdrop
+    picture = random_response(random, whole.level).develop(before_backdrop(whole, backdrop))
+    yield rows.face_row(picture, view, truth.face)
     if random.random() < _FACELESS_SHARE:
         empty = random_backdrop(random, FACE_VIEW_PX, FACE_VIEW_PX, least_shapes=10)
-        yield (
-            "faces",
-            rows.faceless_row(random_response(random, float(empty.mean())).develop(empty)),
-        )
+        yield rows.faceless_row(random_response(random, float(empty.mean())).develop(empty))
 
 
 def _on_backdrop(seen: Exposure, backdrop: Floats, response: Response) -> Pixels:

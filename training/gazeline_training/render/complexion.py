@@ -53,7 +53,7 @@ def skin_uniforms(
         "ring_darkness": between(0, 0.7),
         "ring_width": between(3, 12),
         "eye_shadow": np.exp(random.normal(-0.5, 0.55) + random.normal(0, 0.15, 3)) ** made_up,
-        "crease_height": between(1.2, 6) * (1 - 0.5 * monolid),
+        "crease_height": (1.2 + 7 * random.random() ** 1.4) * (1 - 0.5 * monolid),
         "crease_darkness": between(0.15, 0.7) * creased,
         "wrinkles": between(0, 0.1) + 0.4 * age,
         "bag_height": between(2.5, 5.5),

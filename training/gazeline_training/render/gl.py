@@ -27,17 +27,14 @@ def open_context() -> moderngl.Context:
 
 
 class Program:
-    """A vertex and a fragment shader from the folder `shaders`."""
+    """A vertex shader and the parts of a fragment shader, from the folder `shaders`."""
 
-    def __init__(self, context: moderngl.Context, vertex: str, fragment: str) -> None:
+    def __init__(self, context: moderngl.Context, vertex: str, *fragment: str) -> None:
         def source(*names: str) -> str:
             folder = files(__package__) / "shaders"
             return "\n".join(["#version 330", *((folder / name).read_text() for name in names)])
 
-        self.gl = context.program(
-            vertex_shader=source(f"{vertex}.vert"),
-            fragment_shader=source("common.glsl", f"{fragment}.frag"),
-        )
+        self.gl = context.program(vertex_shader=source(vertex), fragment_shader=source(*fragment))
         members = {name: self.gl[name] for name in self.gl}
         self._uniforms = {n: m for n, m in members.items() if isinstance(m, moderngl.Uniform)}
 
@@ -84,7 +81,12 @@ def _refill(buffer: moderngl.Buffer, values: Floats) -> None:
 
 
 class Canvas:
-    """A supersampled surface for light and for masks, with a spare for lenses to look through."""
+    """Supersampled light and masks.
+
+    Attributes:
+        surface: the skin's place and kind at each pixel, before it is shaded.
+        spare: a copy of the light and the masks, for lenses to look through.
+    """
 
     def __init__(self, context: moderngl.Context, size: tuple[int, int]) -> None:
         self._context, self._size = context, size
@@ -94,7 +96,10 @@ class Canvas:
         )
         for texture in self.spare:
             texture.repeat_x = texture.repeat_y = False
-        self.frame = context.framebuffer(self._layers, context.depth_renderbuffer(large))
+        self.surface = [context.texture(large, 4, dtype="f4") for _ in range(4)]
+        depth = context.depth_renderbuffer(large)
+        self.frame = context.framebuffer(self._layers, depth)
+        self.surface_frame = context.framebuffer(self.surface, depth)
         self._copies = [
             (context.framebuffer(spare), context.framebuffer(layer))
             for spare, layer in zip(self.spare, self._layers, strict=True)

@@ -23,7 +23,10 @@ _SKIN_LAYOUT = (
     "3f 3f 1f 3f 2f 3f",
     *("position", "normal", "exposure", "rest_position", "lid_place", "tissue"),
 )
-_TEXTURE_UNITS = {"shadows": 0, "noise": 1, "room": 2, "marks": 3, "behind": 4, "masks_behind": 5}
+_TEXTURES = (
+    *("shadows", "noise", "room", "marks", "behind", "masks_behind"),
+    *(f"surface_{index}" for index in range(4)),
+)
 _OVER = (moderngl.SRC_ALPHA, moderngl.ONE_MINUS_SRC_ALPHA, moderngl.ZERO, moderngl.ONE)
 _UNMOVED = np.array([0, 0, 0, 1.0])
 
@@ -54,13 +57,20 @@ class Painter:
     def __init__(self, mesh: Mesh) -> None:
         self._mesh = mesh
         self._gl = gl = open_context()
-        self._skin, self._eye = Program(gl, "skin", "skin"), Program(gl, "plain", "eye")
-        self._prop, self._lens = Program(gl, "prop", "prop"), Program(gl, "prop", "lens")
-        self._lash, self._shadow = Program(gl, "plain", "lash"), Program(gl, "plain", "shadow")
+        gl.front_face = "cw"  # y points down in the picture
+        self._skin, self._eye, self._lash, self._shadow, self._prop, self._lens = (
+            Program(gl, f"{vertex}.vert", "common.glsl", f"{fragment}.frag")
+            for vertex, fragments in (("plain", "skin eye lash shadow"), ("prop", "prop lens"))
+            for fragment in fragments.split()
+        )
+        self._surface = Program(gl, "surface.vert", "surface.frag")
         self._lit = (self._skin, self._eye, self._prop, self._lens)
 
         self._head = Geometry(gl, _SKIN_LAYOUT)
-        self._ball, self._lashes = (Geometry(gl, ("3f", "position")) for _ in range(2))
+        self._ball, self._lashes, self._screen = (
+            Geometry(gl, ("3f", "position")) for _ in range(3)
+        )
+        self._screen.write(np.array([[-1, -1, 0], [3, -1, 0], [-1, 3, 0]]), np.arange(3))
         self._hair, self._frame, self._torso, *self._lenses = (
             Geometry(gl, props.LAYOUT) for _ in range(5)
         )
@@ -82,7 +92,8 @@ class Painter:
         room.build_mipmaps()
         self._textures = [shadows, gl.texture((256, 256), 4, _noise()), room, self._marks]
         for program in (*self._lit, self._lash, self._shadow):
-            program.set({**_TEXTURE_UNITS, "shadow_bias": 1.4, "placement": _UNMOVED})
+            program.set({name: unit for unit, name in enumerate(_TEXTURES)})
+            program.set({"shadow_bias": 1.4, "placement": _UNMOVED})
         self._canvases: dict[tuple[int, tuple[int, int]], Canvas] = {}
 
     def dress(self, person: Person) -> None:
@@ -164,7 +175,10 @@ class Painter:
             matrix[:3, 3] = -matrix[:3, :3] @ centre
             self._gl.viewport = (index * self._shadow_size, 0, self._shadow_size, self._shadow_size)
             self._shadow.set({"clip_from_head": matrix.T})
+            if self._mesh.whole_head:  # the band is open behind, so its far side casts shadows
+                self._gl.enable(moderngl.CULL_FACE)
             self._head.draw(self._shadow)
+            self._gl.disable(moderngl.CULL_FACE)
             if self._person.spectacles:
                 self._frame.draw(self._shadow)
             if index == 0:
@@ -197,16 +211,20 @@ class Painter:
     def _draw(self, canvas: Canvas, view: View, camera_from_head: Floats, eyes: Floats) -> None:
         gl, viewer = self._gl, -camera_from_head[:3, 3] @ camera_from_head[:3, :3]
         clip = _projection(view, float(np.linalg.norm(viewer))) @ camera_from_head
-        for program in (*self._lit, self._lash):
+        for program in (*self._lit, self._lash, self._surface):
             program.set({"clip_from_head": clip.T, "viewer": viewer})
-        for unit, texture in enumerate((*self._textures, *canvas.spare)):
+        self._skin.set({"clip_from_head": np.eye(4)})  # it is drawn over the whole picture
+        for unit, texture in enumerate((*self._textures, *canvas.spare, *canvas.surface)):
             texture.use(unit)
-        canvas.frame.use()
         canvas.frame.clear(depth=1)
+        canvas.surface_frame.use()
+        canvas.surface_frame.clear(depth=1)
 
-        gl.front_face = "cw"  # y points down in the picture
         gl.enable_only(moderngl.DEPTH_TEST | moderngl.CULL_FACE)
-        self._head.draw(self._skin)
+        self._head.draw(self._surface)
+        canvas.frame.use()
+        gl.enable_only(moderngl.NOTHING)
+        self._screen.draw(self._skin)
         gl.enable_only(moderngl.DEPTH_TEST)
         for eye in self._eyes:
             self._eye.set(eye)

@@ -112,16 +112,19 @@ class _Lids:
         self._add(
             "eyeLookUp" if pupil > 0 else "eyeLookDown", pupil / 5 if pupil > 0 else -pupil / 10
         )
-        corners = np.full(len(self.near), anatomy.corner_follow * 4 * np.tanh(pupil / 4))
-        self._slide(corners, corners)
+        tethered, across = 4 * np.tanh(pupil / 4), self.mesh.across[self.near]
+        corners = anatomy.corner_follow * tethered * (0.88 + 0.4 * across)  # the outer is freer
+        lift = anatomy.inward_lift * max(-outward, 0)
+        self._slide(corners + lift, corners + lift)
 
-        upper = anatomy.upper_lid[self.eye] + anatomy.upper_follow * pupil + expression.upper_lid_mm
+        upper = pupil + (anatomy.upper_follow - 1) * tethered + 0.6 * lift
+        upper += anatomy.upper_lid[self.eye] + expression.upper_lid_mm
         lower = anatomy.lower_follow * pupil - anatomy.lower_lid[self.eye] + expression.lower_lid_mm
         upper = np.clip(upper, pupil + _LIDS_CLEAR_PUPIL[0], 8.5)
         lower = min(lower, pupil - _LIDS_CLEAR_PUPIL[1])
         rise = upper - self.upper
         self._add("eyeWide" if rise > 0 else "eyeBlink", rise / 4.5 if rise > 0 else -rise / 10)
-        arch = np.sin(np.pi * self.mesh.across[self.near]) ** 0.9
+        arch = np.sin(np.pi * across) ** 0.9
         self._slide((upper - self.upper) * arch, (lower - self.lower) * arch)
 
     def close(self, closure: float) -> None:

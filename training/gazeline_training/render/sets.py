@@ -19,11 +19,11 @@ from gazeline_training.render.facekit import FaceKit
 from gazeline_training.render.studio import Studio
 from gazeline_training.render.webcam import write_frames
 
-Subject = Literal["eyes", "faces", "frames"]
+Subject = Literal["eyes", "crops", "faces", "frames"]
 
-_SCENES_PER_PERSON = {"eyes": 4, "faces": 3, "frames": 5}
-_PEOPLE_PER_JOB = {"eyes": 64, "faces": 32, "frames": 1}
-_FIRST_PERSON = {"eyes": 0, "faces": 10_000_000, "frames": 20_000_000}
+_SCENES_PER_PERSON = {"eyes": 4, "crops": 4, "faces": 3, "frames": 5}
+_PEOPLE_PER_JOB = {"eyes": 64, "crops": 32, "faces": 32, "frames": 1}
+_FIRST_PERSON = {"eyes": 0, "faces": 10_000_000, "frames": 20_000_000, "crops": 30_000_000}
 _PEOPLE_PER_SEED = 100_000_000
 
 
@@ -91,9 +91,8 @@ def _run(job: _Job) -> None:
         write_frames(studio, job.people.start, scenes, job.folder / "frames")
         return
     shards: dict[Kind, list[Row]] = defaultdict(list)
-    crop_px = job.crop_px if job.subject == "faces" else None
     for identity in job.people:
-        for kind, row in person_rows(studio, identity, scenes, crop_px):
+        for kind, row in person_rows(studio, identity, scenes, job.subject, job.crop_px):
             shards[kind].append(row)
     for kind in sorted(shards, key=lambda kind: kind == job.subject):
         write_shard(job.shard(kind), shards[kind])

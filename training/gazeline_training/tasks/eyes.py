@@ -12,6 +12,7 @@ from gazeline_training.augment.dice import Dice
 from gazeline_training.augment.paper import equalised, randomised
 from gazeline_training.augment.placement import Placement
 from gazeline_training.augment.webcam import covered, through_webcam, unevenly_lit
+from gazeline_training.tasks.pairs import Pairs
 from gazeline_training.tasks.task import (
     Batch,
     Ratios,
@@ -25,6 +26,8 @@ from gazeline_training.tasks.task import (
 
 OPEN_ENOUGH = 0.15
 """Gaze is learnt and measured on eyes that are at least this open."""
+
+_CONSISTENCY = 0.65
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,8 @@ class AeriTask(Task):
 class GazeTask(Task):
     """Gaze, its uncertainty and openness, behind a frozen AERI."""
 
-    kind, columns, criterion = "eyes", ("image", "gaze", "nose", "openness"), "error_deg"
+    kind, criterion = "eyes", "error_deg"
+    columns = ("image", "gaze", "nose", "openness", "person")
 
     def __init__(self, preset: str, aeri: nn.Module) -> None:
         self.paper, self.aeri = preset == "paper", aeri.eval().requires_grad_(False)
@@ -83,11 +87,12 @@ class GazeTask(Task):
         )
 
     def loss(self, network: nn.Module, batch: Batch) -> Tensor:
-        dice = Dice(batch["image"])
-        no_pose = dice.chance(0.15)
+        dice, pairs = Dice(batch["image"]), Pairs(batch["person"])
+        no_pose = pairs.shared(dice.chance(0.15))
         patches = _randomised(batch, no_pose, self.paper)
         [masks] = in_half_precision(self.aeri, patches.eye)
-        head = _rough(patches.placement.directions(batch["nose"]), dice) * ~no_pose.view(-1, 1)
+        head = _rough(patches.placement.directions(batch["nose"]), dice, pairs)
+        head = head * ~no_pose.view(-1, 1)
         angles, uncertainty, openness = in_half_precision(network, patches.eye, masks, head)
 
         showing = 1 - patches.cover[:, 0, 12:24, 12:48].mean((1, 2))
@@ -95,7 +100,10 @@ class GazeTask(Task):
         is_open = (wanted_openness > OPEN_ENOUGH).float()
         gaze = patches.placement.directions(batch["gaze"])
         error = radians_between(vectors_from_angles(angles), gaze)
-        fit = (angles - angles_from_vectors(gaze)).square().sum(1) if self.paper else error
+        misses = angles - angles_from_vectors(gaze)
+        fit = misses.square().sum(1)
+        if not self.paper:
+            fit = torch.lerp(error, pairs.inconsistency(misses, is_open), _CONSISTENCY)
         return (
             weighted_mean(fit + 0.05 * uncertainty_loss(uncertainty[:, 0], error), is_open)
             + 0.15 * functional.smooth_l1_loss(openness[:, 0], wanted_openness, beta=0.05)
@@ -159,9 +167,10 @@ def _randomised(batch: Batch, no_pose: Tensor, paper: bool) -> _Patches:
     return _Patches(equalised(randomised(eye, dice, 0.5 if paper else 0.04)), placement, cover)
 
 
-def _rough(nose: Tensor, dice: Dice) -> Tensor:
-    """The head's direction as an estimator gives it: pitch is the less certain."""
-    noise = torch.cat([dice.normal(math.radians(7)), dice.normal(math.radians(4.5))], 1)[:, :, 0, 0]
+def _rough(nose: Tensor, dice: Dice, pairs: Pairs) -> Tensor:
+    """The head's direction as an estimator gives it. Most of its error in pitch is the person's."""
+    pitch_deg, yaw_deg = pairs.shared(dice.normal(6)) + dice.normal(3), dice.normal(3.5)
+    noise = torch.cat([pitch_deg, yaw_deg], 1).flatten(1).deg2rad()
     rough: Tensor = vectors_from_angles(angles_from_vectors(nose) + noise) * nose.norm(
         dim=1, keepdim=True
     )

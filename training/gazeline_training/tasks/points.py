@@ -12,6 +12,7 @@ from gazeline_training.augment.dice import Dice
 from gazeline_training.augment.placement import Placement
 from gazeline_training.augment.webcam import covered, through_webcam, unevenly_lit
 from gazeline_training.datasets.rows import crop_margin
+from gazeline_training.tasks.pairs import Pairs
 from gazeline_training.tasks.task import (
     Batch,
     Ratios,
@@ -23,12 +24,13 @@ from gazeline_training.tasks.task import (
 )
 
 _WINKS = 0.08
+_CONSISTENCY = 0.5
 
 
 class PointTask(Task):
     """With the paper's random crop, colour jitter and mirroring."""
 
-    kind, columns, criterion = "crops", ("images", "grid", "point"), "error_cm"
+    kind, columns, criterion = "crops", ("images", "grid", "point", "person"), "error_cm"
 
     def __init__(self, preset: str, crop_px: int) -> None:
         self.paper, self.crop_px = preset == "paper", crop_px
@@ -41,7 +43,9 @@ class PointTask(Task):
     def loss(self, network: nn.Module, batch: Batch) -> Tensor:
         right, left, face, grid = self._pictures(batch)
         dice, size = Dice(face), (self.crop_px, self.crop_px)
-        mirrored, jitter = dice.chance(0.5), self.crop_px * dice.uniform(0.015, 0.045, 2)
+        pairs = Pairs(batch["person"])
+        mirrored = pairs.shared(dice.chance(0.5))
+        jitter = self.crop_px * dice.uniform(0.015, 0.045, 2)
         shared = Placement(
             0 * jitter,
             0 * jitter,
@@ -64,7 +68,13 @@ class PointTask(Task):
 
         wanted = shared.directions(batch["point"])
         error = radians_between(_sightlines(point), _sightlines(wanted))
-        fit = (point - wanted).square().sum(1) / DISTANCE_CM**2 if self.paper else error
+        if self.paper:
+            fit = (point - wanted).square().sum(1) / DISTANCE_CM**2
+        else:
+            misses = (point / DISTANCE_CM).atan() - (wanted / DISTANCE_CM).atan()
+            fit = torch.lerp(
+                error, pairs.inconsistency(misses, torch.ones_like(error)), _CONSISTENCY
+            )
         return (fit + 0.1 * uncertainty_loss(uncertainty[:, 0], error)).mean()
 
     def measure(self, network: nn.Module, batch: Batch) -> Ratios:

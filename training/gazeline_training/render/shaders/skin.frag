@@ -6,9 +6,9 @@ uniform float crease_height, crease_darkness, wrinkles, bag_height;
 uniform float upper_liner, upper_liner_width, lower_liner, waterline, caruncle_showing;
 uniform float lower_liner_drop, outer_shade, outer_shade_width;
 uniform float beard, moustache, hairline, neckline;
-in vec3 point, facing, rest, kind;
-in vec2 lid;
-in float openness;
+uniform sampler2D surface_0, surface_1, surface_2, surface_3;  // as surface.frag wrote them
+vec3 rest = vec3(0), kind = vec3(0);
+vec2 lid = vec2(0);
 
 vec3 round_the_eye(vec3 albedo, vec4 coarse, vec4 fine) {
     float d = lid.x, upper = lid.y, lower = 1.0 - upper, x = abs(rest.x);
@@ -52,6 +52,17 @@ float scalp(vec4 coarse, vec4 fine) {
 }
 
 void main() {
+    ivec2 pixel = ivec2(gl_FragCoord.xy);
+    vec4 a = texelFetch(surface_0, pixel, 0);
+    if (a.w == 0.0) discard;
+    vec4 b = texelFetch(surface_1, pixel, 0), c = texelFetch(surface_2, pixel, 0);
+    vec4 d = texelFetch(surface_3, pixel, 0);
+    vec3 point = a.xyz, facing = b.xyz;
+    float openness = b.w;
+    rest = c.xyz;
+    kind = d.xyz;
+    lid = vec2(c.w, d.w);
+
     vec2 flat_map = rest.xy + vec2(sign(rest.x) * 0.5 * (100.0 - rest.z), 0);
     vec4 coarse = grain(flat_map * 0.0016 + noise_offset);
     vec4 fine = grain(flat_map * 0.009 + noise_offset.yx);
