@@ -15,7 +15,7 @@ Triple = tuple[float, float, float]
 
 _LEAST_CUTOFF_HZ, _HZ_PER_DEG_S, _SPEED_CUTOFF_HZ = 0.5, 0.08, 1.0
 _FIRST_STEP_DEG, _STEP_WEIGHT = 1.5, 0.04
-_SACCADE_STEPS, _LEAST_SACCADE_DEG = 2.0, 2.0
+_SACCADE_STEPS, _LEAST_SACCADE_DEG = 2.4, 2.0
 _LONGEST_DOUBT_S = 0.15
 """Frames further apart than this say too little about each other to hold one back."""
 

@@ -19,7 +19,7 @@ from gazeline_training.render.webcam import on_screen
 
 FOLDER = Path(__file__).parent
 SAMPLE = FOLDER.parents[2] / "service/gazeline/web/sample.jpg"
-PERSON = 93_000_016  # no set holds this person
+PERSON = 93_000_014  # no set holds this person
 PERCENTS = (10, 50, 90)  # where the page shows its dots, across and down
 SMILE = {"mouthSmile": 0.55, "cheekSquint": 0.15, "browOuterUp": 0.1}
 

@@ -27,8 +27,6 @@ from gazeline_training.tasks.task import (
 OPEN_ENOUGH = 0.15
 """Gaze is learnt and measured on eyes that are at least this open."""
 
-_CONSISTENCY = 0.65
-
 
 @dataclass(frozen=True)
 class _Patches:
@@ -100,12 +98,14 @@ class GazeTask(Task):
         is_open = (wanted_openness > OPEN_ENOUGH).float()
         gaze = patches.placement.directions(batch["gaze"])
         error = radians_between(vectors_from_angles(angles), gaze)
-        misses = angles - angles_from_vectors(gaze)
-        fit = misses.square().sum(1)
-        if not self.paper:
-            fit = torch.lerp(error, pairs.inconsistency(misses, is_open), _CONSISTENCY)
+        wanted = angles_from_vectors(gaze)
+        if self.paper:
+            fit = weighted_mean((angles - wanted).square().sum(1), is_open)
+        else:
+            fit = pairs.fit(error, angles - wanted, is_open)
         return (
-            weighted_mean(fit + 0.05 * uncertainty_loss(uncertainty[:, 0], error), is_open)
+            fit
+            + 0.05 * weighted_mean(uncertainty_loss(uncertainty[:, 0], error), is_open)
             + 0.15 * functional.smooth_l1_loss(openness[:, 0], wanted_openness, beta=0.05)
             + 0.1 * functional.binary_cross_entropy(openness[:, 0], wanted_openness)
         )
@@ -169,7 +169,7 @@ def _randomised(batch: Batch, no_pose: Tensor, paper: bool) -> _Patches:
 
 def _rough(nose: Tensor, dice: Dice, pairs: Pairs) -> Tensor:
     """The head's direction as an estimator gives it. Most of its error in pitch is the person's."""
-    pitch_deg, yaw_deg = pairs.shared(dice.normal(6)) + dice.normal(3), dice.normal(3.5)
+    pitch_deg, yaw_deg = pairs.shared(dice.normal(8)) + dice.normal(4), dice.normal(3.5)
     noise = torch.cat([pitch_deg, yaw_deg], 1).flatten(1).deg2rad()
     rough: Tensor = vectors_from_angles(angles_from_vectors(nose) + noise) * nose.norm(
         dim=1, keepdim=True

@@ -9,6 +9,9 @@ from torch import Tensor
 
 from gazeline_training.tasks.task import weighted_mean
 
+_CONSISTENCY = 0.25
+"""The pairs' share of the loss. With much more, each person's own bias grows."""
+
 
 class Pairs:
     """Rows 0 and 1 of a batch, 2 and 3, and so on, wherever they show the same `person` (n,)."""
@@ -22,6 +25,12 @@ class Pairs:
     def shared(self, draws: Tensor) -> Tensor:
         """Values (n, ...) in which each pair has its first row's."""
         return draws[self._leader]
+
+    def fit(self, errors: Tensor, misses: Tensor, weights: Tensor) -> Tensor:
+        """The loss from angular errors (n,) and their parts on each axis (n, 2), in radians."""
+        return weighted_mean(errors, weights).lerp(
+            self.inconsistency(misses, weights), _CONSISTENCY
+        )
 
     def inconsistency(self, misses: Tensor, weights: Tensor) -> Tensor:
         """The mean distance of a row's miss (n, 2) from its partner's, per row of the pair."""

@@ -24,7 +24,6 @@ from gazeline_training.tasks.task import (
 )
 
 _WINKS = 0.08
-_CONSISTENCY = 0.5
 
 
 class PointTask(Task):
@@ -71,10 +70,8 @@ class PointTask(Task):
         if self.paper:
             fit = (point - wanted).square().sum(1) / DISTANCE_CM**2
         else:
-            misses = (point / DISTANCE_CM).atan() - (wanted / DISTANCE_CM).atan()
-            fit = torch.lerp(
-                error, pairs.inconsistency(misses, torch.ones_like(error)), _CONSISTENCY
-            )
+            found, true = (point / DISTANCE_CM).atan(), (wanted / DISTANCE_CM).atan()
+            fit = pairs.fit(error, found - true, _usualness(true[:, 1]))
         return (fit + 0.1 * uncertainty_loss(uncertainty[:, 0], error)).mean()
 
     def measure(self, network: nn.Module, batch: Batch) -> Ratios:
@@ -128,6 +125,15 @@ def _tinted(crops: list[Tensor], dice: Dice) -> list[Tensor]:
             torch.cat([luma, cos * blue - sin * red, sin * blue + cos * red], 1) + neutral
         )
     return tinted
+
+
+def _usualness(pitch: Tensor) -> Tensor:
+    """Weights (n,) that favour the pitches, in radians, of people at a screen below the camera.
+
+    One picture leaves pitch uncertain by several degrees, so the best guess leans to the usual.
+    Renders spread it evenly, which would teach no such lean.
+    """
+    return 0.15 + (-0.5 * ((pitch.rad2deg() + 8) / 12).square()).exp()
 
 
 def _sightlines(points_cm: Tensor) -> Tensor:
