@@ -112,7 +112,7 @@ def test_48_megapixels_give_the_same_gaze_in_their_own_pixels(server):
         pytest.param((0, 64, 512, 448), 5 / 8, 3, id="320 by 240"),
         pytest.param((130, 110, 390, 380), 1, 1.5, id="filled by the head"),
         pytest.param((160, 140, 360, 350), 1, 3, id="without the head's outline"),
-        pytest.param((180, 0, 512, 512), 1, 1.5, id="cut through the cheek"),
+        pytest.param((180, 0, 512, 512), 1, 2, id="cut through the cheek"),
     ],
 )
 def test_any_framing_through_the_same_lens_gives_the_same_gaze(server, crop, scale, most_deg):

@@ -129,7 +129,6 @@ def one_eye_covered(image):
 
 
 @pytest.mark.parametrize("spoil", [dark, blurred, one_eye_covered])
-@pytest.mark.parametrize("look", ["msgazenet"], indirect=True)  # iTracker's hardly varies
 def test_a_poor_view_raises_the_uncertainty(look, spoil):
     poor = encoded(spoil(opened("ahead")))
     clear_deg = look("ahead")["gaze"]["uncertainty_deg"]
