@@ -27,14 +27,24 @@ def open_context() -> moderngl.Context:
 
 
 class Program:
-    """A vertex shader and the parts of a fragment shader, from the folder `shaders`."""
+    """A vertex and a fragment shader from the folder `shaders`.
 
-    def __init__(self, context: moderngl.Context, vertex: str, *fragment: str) -> None:
+    Args:
+        common: start the fragment shader with common.glsl, which declares its outputs.
+    """
+
+    def __init__(
+        self, context: moderngl.Context, vertex: str, fragment: str, *, common: bool = True
+    ) -> None:
         def source(*names: str) -> str:
             folder = files(__package__) / "shaders"
             return "\n".join(["#version 330", *((folder / name).read_text() for name in names)])
 
-        self.gl = context.program(vertex_shader=source(vertex), fragment_shader=source(*fragment))
+        preamble = ["common.glsl"] if common else []
+        self.gl = context.program(
+            vertex_shader=source(f"{vertex}.vert"),
+            fragment_shader=source(*preamble, f"{fragment}.frag"),
+        )
         members = {name: self.gl[name] for name in self.gl}
         self._uniforms = {n: m for n, m in members.items() if isinstance(m, moderngl.Uniform)}
 

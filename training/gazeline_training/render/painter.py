@@ -58,12 +58,10 @@ class Painter:
         self._mesh = mesh
         self._gl = gl = open_context()
         gl.front_face = "cw"  # y points down in the picture
-        self._skin, self._eye, self._lash, self._shadow, self._prop, self._lens = (
-            Program(gl, f"{vertex}.vert", "common.glsl", f"{fragment}.frag")
-            for vertex, fragments in (("plain", "skin eye lash shadow"), ("prop", "prop lens"))
-            for fragment in fragments.split()
-        )
-        self._surface = Program(gl, "surface.vert", "surface.frag")
+        self._surface = Program(gl, "surface", "surface", common=False)
+        self._skin, self._eye = Program(gl, "plain", "skin"), Program(gl, "plain", "eye")
+        self._prop, self._lens = Program(gl, "prop", "prop"), Program(gl, "prop", "lens")
+        self._lash, self._shadow = Program(gl, "plain", "lash"), Program(gl, "plain", "shadow")
         self._lit = (self._skin, self._eye, self._prop, self._lens)
 
         self._head = Geometry(gl, _SKIN_LAYOUT)

@@ -68,11 +68,11 @@ class PointTask(Task):
         wanted = shared.directions(batch["point"])
         error = radians_between(_sightlines(point), _sightlines(wanted))
         if self.paper:
-            fit = (point - wanted).square().sum(1) / DISTANCE_CM**2
+            fit = (point - wanted).square().sum(1).mean() / DISTANCE_CM**2
         else:
             found, true = (point / DISTANCE_CM).atan(), (wanted / DISTANCE_CM).atan()
             fit = pairs.fit(error, found - true, _usualness(true[:, 1]))
-        return (fit + 0.1 * uncertainty_loss(uncertainty[:, 0], error)).mean()
+        return fit + 0.1 * uncertainty_loss(uncertainty[:, 0], error).mean()
 
     def measure(self, network: nn.Module, batch: Batch) -> Ratios:
         point, _ = network(*self.clean_inputs(batch))
