@@ -20,10 +20,10 @@ SITTER, VISITOR = 92_000_001, 92_000_002  # no set holds these people
 SCREEN = Screen.given((34.5, 19.4), (1920, 1080), None)
 
 
-def shoot(studio, name, x_px, y_px, closure=0.0):
+def shoot(studio, name, x_px, y_px, closure=(0, 0)):
     target = SCREEN.in_camera(np.array([x_px, y_px]))
     lighting = random_lighting(np.random.default_rng(11))
-    expression = Expression((closure, closure))
+    expression = Expression(closure)
     scene = Scene(HeadPose(-6, 0, 0), np.array([0, -2.0, 50]), target, lighting, expression)
     grey = cv2.cvtColor(studio.photograph(scene, FOCAL_PX, SIZE, room=3).pixels, cv2.COLOR_RGB2GRAY)
     cv2.imwrite(FOLDER / f"{name}.jpg", grey, [cv2.IMWRITE_JPEG_QUALITY, 85])
@@ -36,8 +36,11 @@ def main():
     for x_px in (160, 960, 1760):
         for y_px in (90, 540, 990):
             shoot(studio, f"{x_px}-{y_px}", x_px, y_px)
-    shoot(studio, "half-closed", 960, 540, closure=0.55)
-    shoot(studio, "closed", 960, 540, closure=1)
+    shoot(studio, "half-closed", 960, 540, closure=(0.55, 0.55))
+    shoot(studio, "closed", 960, 540, closure=(1, 1))
+    shoot(studio, "half-wink", 960, 540, closure=(0.55, 0.05))
+    shoot(studio, "wink", 960, 540, closure=(1, 0.15))
+    shoot(studio, "one-eyed", 160, 990, closure=(1, 0.15))
     studio.seat(VISITOR, spectacles=False)
     shoot(studio, "visitor", 960, 540)
 

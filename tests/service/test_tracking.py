@@ -76,6 +76,28 @@ def test_every_blink_is_found_and_leaves_the_point_alone(smoothed, centres):
         assert np.nanmax(np.hypot(*(points(smoothed)[look, 5:] - centres[look]).T)) < 2
 
 
+@pytest.mark.parametrize("model", ["msgazenet", "itracker"])
+def test_a_wink_leaves_the_point_and_the_fixation_alone(client, model):
+    script = [CENTRE] * 15 + ["half-wink", *["wink"] * 18, "half-wink"] + [CENTRE] * 5
+    faces = [face for [face] in play(client, filmed(script), model=model, **OPTIONS)][14:]
+    moved_cm = max(math.dist(face["point"].values(), faces[0]["point"].values()) for face in faces)
+    print(f"\n{model} moves by {moved_cm:.2f} cm in a wink")
+    assert moved_cm < 1
+    assert not faces[10]["eyes"]["right"]["open"]
+    assert {(face["fixation"]["id"], face["blink"]) for face in faces} == {(1, None)}
+
+
+def test_one_eye_takes_over_after_a_second_or_at_a_long_saccade(client):
+    def strayed_cm(script):
+        frames = list(filmed(script))
+        steady, unsteady = (play(client, frames, smooth=on, **OPTIONS) for on in (True, False))
+        recent = [list(face["point"].values()) for [face] in unsteady[-3:]]
+        return math.dist(steady[-1][0]["point"].values(), np.mean(recent, 0))
+
+    assert strayed_cm([DOTS[1]] * 5 + ["wink"] * 40) < 2
+    assert strayed_cm([DOTS[2]] * 5 + ["one-eyed"] * 5) < 2
+
+
 def test_every_fixation_is_found_once(smoothed, centres):
     fixations = {face["fixation"]["id"]: face["fixation"] for face in smoothed if face["fixation"]}
     assert list(fixations) == list(range(1, len(LOOKS) + 1))

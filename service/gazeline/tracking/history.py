@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from gazeline.gaze.estimate import OPEN_FROM_CM, Estimate
 from gazeline.gaze.fixation import Dwell
 from gazeline.gaze.ray import Ray
 from gazeline.gaze.smooth import Smoother
@@ -17,6 +18,9 @@ _STILL_LIDS = 0.8
 _NARROW, _USUAL_WEIGHT = 0.5, 0.15
 """Lids under this share of their usual gap hold the gaze, and keep a blink from ending."""
 
+_LONGEST_WINK_MS, _MOST_WINK_DEG = 1000, 12
+"""One eye alone reads several degrees off, so a wink holds the gaze, unless it lasts or strays."""
+
 
 @dataclass(frozen=True, slots=True)
 class History:
@@ -25,6 +29,7 @@ class History:
     Attributes:
         gaze_ms: when there last was a gaze.
         closed_ms: in a blink, the time of the frame before the eyes closed.
+        two_eyed_ms: when both eyes last gave the gaze, and neither was narrow beside the other.
         ray: the steady gaze, if this frame has one.
         fixating: whether `dwell` has lasted long enough. It is then number `fixations`.
     """
@@ -32,6 +37,7 @@ class History:
     t_ms: float = float("-inf")
     gaze_ms: float = float("-inf")
     closed_ms: float | None = None
+    two_eyed_ms: float = float("-inf")
     openness: float = 0.0
     usual_openness: float = 0.0
     smoother: Smoother | None = None
@@ -48,8 +54,7 @@ class History:
         """The history after one more frame."""
         past = self if t_ms - self.gaze_ms <= LONGEST_BLINK_MS else self.restarted()
         if look.ray:
-            openness = max(look.estimate.left.openness, look.estimate.right.openness)
-            return past._looking(t_ms, look.ray, openness, options)
+            return past._looking(t_ms, look.ray, look.estimate, options)
         closed_ms = self.closed_ms
         if closed_ms is None:
             closed_ms = past.t_ms if past.smoother else t_ms
@@ -59,8 +64,10 @@ class History:
         )
 
     def _looking(
-        self, t_ms: float, ray: Ray, openness: float, options: TrackingOptions
+        self, t_ms: float, ray: Ray, estimate: Estimate, options: TrackingOptions
     ) -> "History":
+        lesser, openness = sorted((estimate.left.openness, estimate.right.openness))
+        two_eyed = lesser >= max(_NARROW * openness, OPEN_FROM_CM)
         usual = self.usual_openness or openness
         narrow = openness < _NARROW * usual
         blinking = (
@@ -68,7 +75,8 @@ class History:
         )
         if self.smoother:
             still = min(openness, self.openness) >= _STILL_LIDS * max(openness, self.openness)
-            smoother = self.smoother.step(t_ms, ray, still and not narrow)
+            winking = not two_eyed and self._may_be_a_wink(t_ms, ray, self.smoother)
+            smoother = self.smoother.step(t_ms, ray, still and not narrow and not winking)
         else:
             smoother = Smoother.start(t_ms, ray)
         steady = smoother.ray(ray.uncertainty_deg)
@@ -81,6 +89,7 @@ class History:
             t_ms=t_ms,
             gaze_ms=t_ms,
             closed_ms=self.closed_ms if blinking else None,
+            two_eyed_ms=t_ms if two_eyed else self.two_eyed_ms,
             openness=openness,
             usual_openness=usual if blinking else usual + _USUAL_WEIGHT * (openness - usual),
             smoother=smoother,
@@ -89,3 +98,7 @@ class History:
             fixating=fixating,
             fixations=self.fixations + (fixating and not was_fixating),
         )
+
+    def _may_be_a_wink(self, t_ms: float, ray: Ray, smoother: Smoother) -> bool:
+        recent = t_ms - self.two_eyed_ms <= _LONGEST_WINK_MS
+        return recent and smoother.degrees_to(ray) < _MOST_WINK_DEG
