@@ -2,8 +2,9 @@
 
     python benchmarks/calibration.py ICT-FaceKit --frames /tmp/calibration-frames
 
-Each person looks at nine targets. They then look at further points, once from the same place and
-once with the head moved by 10 cm and turned by 15°. Errors are in cm on a 34.5 x 19.4 cm screen.
+Each person looks at nine targets: with the head held still, or turning it at four as the page asks.
+They then look at further points, once from the same place and once with the head moved by 10 cm and
+turned by 15°. Errors are in cm on a 34.5 x 19.4 cm screen.
 Frames that are already in the folder are reused: empty it when the renderer changes.
 """
 
@@ -30,8 +31,10 @@ from gazeline_training.render.webcam import SCREEN_CM, SIZE, on_screen
 FIRST_PERSON = 91_000_000  # no set holds these people
 FOV_DEG, SCREEN_PX = 70, (1920, 1080)
 MOVE_CM, TURN_DEG = 10, 15
+ASKED_TURN_DEG, NECK_CM = 14, 9
 NINE = [(x, y) for y in (0.1, 0.5, 0.9) for x in (0.1, 0.5, 0.9)]
 TRIALS = 8
+WAYS = ("head held", "head turning")
 
 
 @dataclass(frozen=True)
@@ -63,11 +66,19 @@ def script(person: int, folder: Path) -> dict[str, list[Shot]]:
         shift_cm = MOVE_CM * unit(random.normal(0, (1, 0.5, 1)))
         return shot(name, spot, shift_cm, TURN_DEG * unit(random.normal(0, 1, 2)))
 
+    def turned(name: str, spot: tuple[float, float]) -> Shot:
+        """Towards a target at the middle of an edge. The eyes swing about the neck."""
+        way = unit(np.subtract(0.5, spot[::-1])) * (1, -1)
+        turn_deg = way * random.normal(ASKED_TURN_DEG, 3) + random.normal(0, 2, 2)
+        shift_cm = -NECK_CM * np.radians([*turn_deg[::-1], 0]) + random.normal(0, 0.3, 3)
+        return shot(name, spot, shift_cm, turn_deg)
+
     trials = [(x, y) for x, y in random.random((TRIALS, 2)).tolist()]
     return {
         "targets": [seated(f"target{n}", spot) for n, spot in enumerate(NINE)],
         "still": [seated(f"still{n}", spot) for n, spot in enumerate(trials)],
         "moved": [moved(f"moved{n}", spot) for n, spot in enumerate(trials)],
+        "turned": [turned(f"turned{n}", NINE[n]) for n in range(1, 9, 2)],
     }
 
 
@@ -78,17 +89,17 @@ def studio(head_model: Path) -> Studio:
 
 def render(head_model: Path, person: int, shots: list[Shot]) -> None:
     """Draw the frames that are not yet in the folder."""
-    if all(shot.path.exists() for shot in shots):
-        return
-    studio(head_model).seat(person)
+    missing = {grain: shot for grain, shot in enumerate(shots) if not shot.path.exists()}
+    if missing:
+        studio(head_model).seat(person)
     focal_px = focal_from_fov(FOV_DEG, *SIZE)
-    for grain, shot in enumerate(shots):
+    for grain, shot in missing.items():
         frame = studio(head_model).photograph(shot.scene, focal_px, SIZE, person, grain)
         Image.fromarray(frame.pixels).save(shot.path, quality=85)
 
 
 def errors_cm(predictor: gazeline.Predictor, model: str, shots: dict[str, list[Shot]]) -> Floats:
-    """(2, TRIALS, 2): still and moved, before and after calibration; NaN without an answer."""
+    """(2, TRIALS, 3): still and moved, uncalibrated and by each of `WAYS`; NaN without a point."""
 
     def face(shot: Shot, **options: object) -> FaceAnswer | None:
         answer = predictor.predict(shot.path, model=model, fov_deg=FOV_DEG, **options)
@@ -105,16 +116,20 @@ def errors_cm(predictor: gazeline.Predictor, model: str, shots: dict[str, list[S
         x_px, y_px = np.multiply(shot.spot, SCREEN_PX).tolist()
         return {"face": face(shot), "target": {"x_px": x_px, "y_px": y_px}}
 
+    def calibrated(targets: list[Shot]) -> dict[str, object]:
+        try:
+            report = predictor.calibrate(map(sample, targets), screen_px=SCREEN_PX)
+        except gazeline.GazelineError as error:
+            print(f"{model}: a person stays uncalibrated. {error}")
+            return before
+        return {"calibration": report["calibration"]}
+
     before: dict[str, object] = {"screen_cm": SCREEN_CM, "screen_px": SCREEN_PX}
-    try:
-        report = predictor.calibrate(map(sample, shots["targets"]), screen_px=SCREEN_PX)
-        after: dict[str, object] = {"calibration": report["calibration"]}
-    except gazeline.GazelineError as error:
-        print(f"{model}: a person stays uncalibrated. {error}")
-        after = before
+    held, turning = shots["targets"], shots["targets"][::2] + shots["turned"]
+    choices = before, calibrated(held), calibrated(turning)
     return np.array(
         [
-            [(miss_cm(shot, before), miss_cm(shot, after)) for shot in shots[pose]]
+            [[miss_cm(shot, options) for options in choices] for shot in shots[pose]]
             for pose in ("still", "moved")
         ]
     )
@@ -124,7 +139,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("head_model", type=Path, help="a checkout of ICT-FaceKit, or its .npz")
     parser.add_argument("--frames", type=Path, required=True, help="a folder that keeps them")
-    parser.add_argument("--people", type=int, default=30)
+    parser.add_argument("--people", type=int, default=60)
     arguments = parser.parse_args()
 
     arguments.frames.mkdir(parents=True, exist_ok=True)
@@ -137,14 +152,15 @@ def main() -> None:
     for model in ("msgazenet", "itracker"):
         errors = np.array([errors_cm(predictor, model, shots) for shots in scripts.values()])
         still, moved = np.nanmean(errors, (0, 2))
-        gain_cm = still[0] - still[1]
-        kept = f"{(moved[0] - moved[1]) / gain_cm:.0%}" if gain_cm > 0 else "none to keep"
-        print(
-            f"{model:10} answered {np.isfinite(errors).mean():.0%}"
-            f"  still {still[0]:.2f} -> {still[1]:.2f} cm"
-            f"  moved {moved[0]:.2f} -> {moved[1]:.2f} cm"
-            f"  gain kept {kept}"
-        )
+        for column, way in enumerate(WAYS, 1):
+            gain_cm = still[0] - still[column]
+            kept = f"{(moved[0] - moved[column]) / gain_cm:.0%}" if gain_cm > 0 else "none to keep"
+            print(
+                f"{model:10} {way:12} answered {np.isfinite(errors).mean():.0%}"
+                f"  still {still[0]:.2f} -> {still[column]:.2f} cm"
+                f"  moved {moved[0]:.2f} -> {moved[column]:.2f} cm"
+                f"  gain kept {kept}"
+            )
 
 
 if __name__ == "__main__":

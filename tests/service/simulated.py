@@ -28,6 +28,7 @@ class Sitter:
     head_leaks: tuple = (0, 0)
     distance: float = 1
     noise_deg: float = 0
+    uncertainty_deg: float = 4
     screen_cm: tuple = (34.5, 19.4)
     camera_cm: tuple = (17.25, -1)
     setup: Setup = SETUP
@@ -58,7 +59,8 @@ class Sitter:
         read = 0.2 * lens + (gaze - 0.2 * lens) * self.gains - lens * self.head_leaks
         read += self.offset_deg
         direction = rotation @ vector_from_angles(*self.random.normal(read, self.noise_deg))
-        return Reading(Ray(origin * self.distance, direction, 4.0), 6.3 * rotation[:, 0], head.nose)
+        ray = Ray(origin * self.distance, direction, self.uncertainty_deg)
+        return Reading(ray, 6.3 * rotation[:, 0], head.nose)
 
     def target(self, spot, unit_):
         if unit_ == "px":

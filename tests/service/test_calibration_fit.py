@@ -63,6 +63,19 @@ def test_samples_from_several_head_poses_show_how_the_head_leaks_into_the_gaze()
     assert error_cm(sitter, report_on(varied), MOVED) < 0.6 * still_cm
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+def test_turning_the_head_at_four_of_nine_targets_helps_after_it_moves(seed):
+    sitter = Sitter.drawn(seed, head_leaks=(0.2, -0.2))
+    turns = dict(zip(NINE[1::2], [(9, 0), (-5, -14), (-5, 14), (-19, 0)], strict=True))
+    samples = sitter.samples(NINE[::2], each=12)
+    for spot, turn in turns.items():
+        samples += sitter.samples([spot], each=12, pose=(SEATED[0], HeadPose(*turn, 0)))
+    report = report_on(samples)
+    still_cm = error_cm(sitter, report_on(sitter.samples(each=12)), MOVED)
+    assert error_cm(sitter, report, MOVED) < still_cm
+    assert min(target["samples"] for target in report["targets"]) > 10
+
+
 def test_a_camera_below_the_screen_can_be_stated():
     sitter = Sitter.drawn(1, screen_cm=(34.5, 19.4), camera_cm=(5, 21))
     samples = sitter.samples(each=5)
@@ -156,6 +169,12 @@ def test_a_gaze_that_does_not_follow_the_targets_is_refused(gains, hint, unit):
         report_on(Sitter.drawn(4, gains=gains).samples(NINE, unit, each=5))
 
 
+def test_eyes_that_the_model_cannot_see_are_refused_and_dim_ones_are_not():
+    assert report_on(Sitter.drawn(0, uncertainty_deg=11).samples())["samples"] == 9
+    with pytest.raises(CalibrationFailed, match="dark glasses"):
+        report_on(Sitter.drawn(0, uncertainty_deg=19).samples())
+
+
 def test_samples_need_a_gaze_one_set_up_and_the_served_weights():
     samples = Sitter.drawn(0).samples()
     with pytest.raises(CalibrationFailed, match="No sample has a gaze"):
@@ -172,7 +191,8 @@ def _raw(pitch, yaw, x, y, z, uncertainty):
 
 
 turns, lengths = st.floats(-90, 90), st.floats(-500, 500)
-faces = st.builds(_raw, turns, turns, lengths, lengths, st.floats(0.1, 1e6), st.floats(0, 1e6))
+doubts = st.floats(0, 15) | st.floats(0, 1e6)
+faces = st.builds(_raw, turns, turns, lengths, lengths, st.floats(0.1, 1e6), doubts)
 targets = st.one_of(
     st.fixed_dictionaries({"x_px": st.floats(0, 1920), "y_px": st.floats(0, 1080)}),
     st.fixed_dictionaries({"x_cm": lengths, "y_cm": lengths}),

@@ -154,6 +154,12 @@ def test_from_the_keyboard_through_calibration_to_a_moving_dot(page, server):
     press(page, "Start")
     expect(page.locator("#result:visible, #failure:visible")).to_contain_text("Mean error")
     expect(page.locator("#misses div")).to_have_count(9)
+    assert page.evaluate("sitter.told") == [
+        "10-50 Turn your head left",
+        "50-10 Lift your chin",
+        "90-50 Turn your head right",
+        "50-90 Lower your chin",
+    ]
 
     press(page, "Follow my eyes")
     show(page, "10-10")

@@ -15,6 +15,8 @@ _LEAST_SPAN_DEG = 5 * USUAL_NOISE_DEG
 _MOST_TARGETS_COMPARED = 100
 _LEAST_TARGETS_TO_STARE = 4
 _WORST_MISS_DEG = 12.0
+_BLIND_DEG = 15.0
+"""A model that is this unsure is guessing from the head, as it does behind dark glasses."""
 
 _INVERTED = (
     "The gaze moves up as the targets move down. Check their y: it runs down in pixels, "
@@ -22,6 +24,14 @@ _INVERTED = (
     "The gaze moves left as the targets move right. If the images are mirror views, as in a "
     "selfie preview, take the samples with mirrored=true; if they are not, without it.",
 )
+
+
+def check_sees_eyes(samples: Samples) -> None:
+    """Refuse readings that are mostly guesses. A fit would enlarge their noise."""
+    if np.median(samples.uncertainty_deg) > _BLIND_DEG:
+        raise CalibrationFailed(
+            "The eyes can hardly be seen. Take off dark glasses, add light, or come closer."
+        )
 
 
 def check_follows_targets(samples: Samples, usual: Calibration) -> None:

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 from typing_extensions import TypedDict
 
-from gazeline.calibration.checks import check_explains, check_follows_targets
+from gazeline.calibration.checks import check_explains, check_follows_targets, check_sees_eyes
 from gazeline.calibration.fit import Fit, fit, refit
 from gazeline.calibration.prior import CAUSES, Prior
 from gazeline.calibration.request import CalibrationRequest, PixelTarget
@@ -57,6 +57,7 @@ class Report(Score):
 def calibrate(request: CalibrationRequest, fingerprints: Mapping[str, str]) -> Report:
     """The answer of `POST /calibration`. `fingerprints` are those of the served models, by name."""
     samples = gather(request, fingerprints)
+    check_sees_eyes(samples)
     prior = Prior(samples.setup, request, has_screen=bool(samples.on_screen.any()))
     check_follows_targets(samples, prior.calibration(np.zeros(CAUSES)))
     best = fit(samples, prior)

@@ -2,18 +2,23 @@
 
 import { $, style, write } from "./dom.js";
 
-/** In fractions of the screen: the centre, then once round the edge. */
+/**
+ * In fractions of the screen. At the last four the head turns, which shows the fit how much of a
+ * turn the model takes for gaze. The fit reads the head's pose itself, so nobody has to turn.
+ */
 const DOTS = [
-  [0.5, 0.5], [0.1, 0.1], [0.5, 0.1], [0.9, 0.1], [0.9, 0.5],
-  [0.9, 0.9], [0.5, 0.9], [0.1, 0.9], [0.1, 0.5],
+  [0.5, 0.5], [0.1, 0.1], [0.9, 0.1], [0.9, 0.9], [0.1, 0.9],
+  [0.1, 0.5, "Turn your head left"], [0.5, 0.1, "Lift your chin"],
+  [0.9, 0.5, "Turn your head right"], [0.5, 0.9, "Lower your chin"],
 ];
 const FACES_PER_DOT = 12;
 const SETTLE_MS = 900;
+const READING_MS = 1800;
 
 /** A dot waits for its faces, however long they take: a blink or a slow service loses nothing. */
 export class Dots {
   #samples = [];
-  #shownMs;
+  #settledMs;
 
   constructor() {
     this.#show();
@@ -24,7 +29,8 @@ export class Dots {
   }
 
   add(face, capturedMs) {
-    if (!face?.raw || capturedMs < this.#shownMs + SETTLE_MS) return;
+    if (capturedMs > this.#settledMs - SETTLE_MS) write("turn", ""); // words would draw the eyes
+    if (!face?.raw || capturedMs < this.#settledMs) return;
     this.#samples.push({ raw: face.raw, dot: DOTS[this.#index] });
     if (!this.done) this.#show();
   }
@@ -44,8 +50,12 @@ export class Dots {
 
   #show() {
     const taken = this.#samples.length % FACES_PER_DOT;
-    const [x, y] = DOTS[this.#index];
-    if (taken === 0) this.#shownMs = performance.now();
+    const [x, y, turn] = DOTS[this.#index];
+    if (taken === 0) {
+      this.#settledMs = performance.now() + (turn ? READING_MS : 0) + SETTLE_MS;
+      style($("turn"), { x, y, side: y < 0.5 ? 1 : -1 });
+      write("turn", turn ?? "");
+    }
     style($("target"), { x, y, taken: taken / (FACES_PER_DOT - 1) });
     write("progress", `Dot ${this.#index + 1} of ${DOTS.length}`);
   }

@@ -5,7 +5,7 @@ import { $, style, write } from "./dom.js";
 const POOR_DEG = 5;
 
 export function showResult({ error_deg: degrees, error_px: pixels, targets }, [width, height]) {
-  const advice = "More light on your face, and a stiller head, may do better.";
+  const advice = "More light on your face, or sitting closer, may do better.";
   write("error", `Mean error ${degrees.toFixed(1)}°`);
   write(
     "verdict",

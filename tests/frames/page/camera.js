@@ -1,6 +1,6 @@
 // Run before the page: a camera whose sitter looks at whichever dot the page shows.
 // `sitter.show(name)` plays another of the frames, `sitter.stare()` ignores the dots, and
-// `sitter.crop(height)` changes the camera.
+// `sitter.crop(height)` changes the camera. `sitter.told` lists what the dots have asked for.
 
 function installCamera(jpegs) {
   const canvas = document.createElement("canvas");
@@ -23,12 +23,14 @@ function installCamera(jpegs) {
     const observer = new MutationObserver(() => {
       const now = `${percent("--x")}-${percent("--y")}`;
       if (now !== place) show((place = now));
+      const words = document.getElementById("turn").textContent;
+      if (words) window.sitter.told.push(`${now} ${words}`);
     });
     observer.observe(dot, { attributes: true });
     window.sitter.stare = () => observer.disconnect();
   }
 
-  window.sitter = { show, crop: (height) => (croppedHeight = height) };
+  window.sitter = { show, told: [], crop: (height) => (croppedHeight = height) };
   navigator.mediaDevices.getUserMedia = async () => {
     for (const [name, base64] of Object.entries(jpegs)) {
       const bytes = Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));

@@ -1,6 +1,7 @@
 """Renders the frames in this folder, and the page's sample: `python make.py ICT-FaceKit`."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -21,6 +22,7 @@ FOLDER = Path(__file__).parent
 SAMPLE = FOLDER.parents[2] / "service/gazeline/web/sample.jpg"
 PERSON = 93_000_014  # no set holds this person
 PERCENTS = (10, 50, 90)  # where the page shows its dots, across and down
+TURNS = {"10-50": (-5, -14, 0), "90-50": (-5, 14, 0), "50-10": (9, 0, 0), "50-90": (-19, 0, 0)}
 SMILE = {"mouthSmile": 0.55, "cheekSquint": 0.15, "browOuterUp": 0.1}
 
 
@@ -53,6 +55,7 @@ def main():
     studio = Studio(FaceKit.open(Path(sys.argv[1])))
     studio.seat(PERSON, spectacles=False)
     scenes = {f"{x}-{y}": scene(on_screen(x / 100, y / 100)) for x in PERCENTS for y in PERCENTS}
+    scenes |= {name: replace(scenes[name], head=HeadPose(*head)) for name, head in TURNS.items()}
     scenes["closed"] = scene(on_screen(0.5, 0.5), closure=(1, 1))
     for name, one in scenes.items():
         save(FOLDER / f"{name}.jpg", light(studio, one, (640, 480)))
