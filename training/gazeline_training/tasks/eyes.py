@@ -102,7 +102,7 @@ class GazeTask(Task):
         if self.paper:
             fit = weighted_mean((angles - wanted).square().sum(1), is_open)
         else:
-            fit = pairs.fit(error, angles - wanted, is_open)
+            fit = pairs.fit(error, angles - wanted, is_open * _usualness(batch["nose"]))
         return (
             fit
             + 0.05 * weighted_mean(uncertainty_loss(uncertainty[:, 0], error), is_open)
@@ -165,6 +165,15 @@ def _randomised(batch: Batch, no_pose: Tensor, paper: bool) -> _Patches:
     if not paper:
         eye = through_webcam(unevenly_lit(eye, dice), dice, coarsest=3.4)
     return _Patches(equalised(randomised(eye, dice, 0.5 if paper else 0.04)), placement, cover)
+
+
+def _usualness(nose: Tensor) -> Tensor:
+    """Weights (n,) that favour heads whose `nose` (n, 3) is about level with the lens.
+
+    A raised chin lowers the lids as a look down does. Renders nod far more than people at a camera,
+    which would teach the network to blame the head for too much, and to trust its rough pitch.
+    """
+    return 0.2 + (-0.5 * (nose[:, 1].asin().rad2deg() / 11).square()).exp()
 
 
 def _rough(nose: Tensor, dice: Dice, pairs: Pairs) -> Tensor:
