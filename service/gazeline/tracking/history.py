@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from gazeline.gaze.estimate import OPEN_FROM_CM, Estimate
+from gazeline.gaze.estimate import Estimate
 from gazeline.gaze.fixation import Dwell
 from gazeline.gaze.ray import Ray
 from gazeline.gaze.smooth import Smoother
@@ -66,8 +66,9 @@ class History:
     def _looking(
         self, t_ms: float, ray: Ray, estimate: Estimate, options: TrackingOptions
     ) -> "History":
-        lesser, openness = sorted((estimate.left.openness, estimate.right.openness))
-        two_eyed = lesser >= max(_NARROW * openness, OPEN_FROM_CM)
+        eyes = estimate.left, estimate.right
+        openness = max(eye.openness for eye in eyes)
+        two_eyed = all(eye.is_open and eye.openness >= _NARROW * openness for eye in eyes)
         usual = self.usual_openness or openness
         narrow = openness < _NARROW * usual
         blinking = (

@@ -18,6 +18,7 @@ from gazeline_training.tasks.task import (
     Ratios,
     Recipe,
     Task,
+    favouring,
     in_half_precision,
     radians_between,
     uncertainty_loss,
@@ -173,7 +174,7 @@ def _usualness(nose: Tensor) -> Tensor:
     A raised chin lowers the lids as a look down does. Renders nod far more than people at a camera,
     which would teach the network to blame the head for too much, and to trust its rough pitch.
     """
-    return 0.2 + (-0.5 * (nose[:, 1].asin().rad2deg() / 11).square()).exp()
+    return favouring(angles_from_vectors(nose)[:, 0], usual_deg=0, spread_deg=11, floor=0.2)
 
 
 def _rough(nose: Tensor, dice: Dice, pairs: Pairs) -> Tensor:

@@ -18,6 +18,7 @@ from gazeline_training.tasks.task import (
     Ratios,
     Recipe,
     Task,
+    favouring,
     in_half_precision,
     radians_between,
     uncertainty_loss,
@@ -133,7 +134,7 @@ def _usualness(pitch: Tensor) -> Tensor:
     One picture leaves pitch uncertain by several degrees, so the best guess leans to the usual.
     Renders spread it evenly, which would teach no such lean.
     """
-    return 0.15 + (-0.5 * ((pitch.rad2deg() + 8) / 12).square()).exp()
+    return favouring(pitch, usual_deg=-8, spread_deg=12, floor=0.15)
 
 
 def _sightlines(points_cm: Tensor) -> Tensor:

@@ -67,6 +67,11 @@ def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
     return (values * weights).sum() / weights.sum().clamp(min=1e-3)
 
 
+def favouring(angles: Tensor, usual_deg: float, spread_deg: float, floor: float) -> Tensor:
+    """Weights for angles in radians: a bell of height one round the usual, above a `floor`."""
+    return floor + (-0.5 * ((angles.rad2deg() - usual_deg) / spread_deg).square()).exp()
+
+
 def radians_between(a: Tensor, b: Tensor) -> Tensor:
     """The angular error (n,) between vectors (n, 3), with a gradient that is finite at zero."""
     sine = (torch.linalg.cross(a, b).square().sum(1) + 1e-8).sqrt()
