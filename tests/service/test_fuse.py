@@ -31,8 +31,9 @@ def test_an_eye_twice_as_sure_weighs_twice_as_much():
 
 
 @given(errors_deg)
-def test_a_second_eye_helps_less_than_an_independent_one_would(error):
-    assert error / 2**0.5 < fuse([looking(0, error), looking(0, error)]).uncertainty_deg < error
+def test_a_second_eye_takes_a_fifth_off_the_error(error):
+    both = fuse([looking(0, error), looking(0, error)])
+    assert both.uncertainty_deg == pytest.approx(0.8 * error, rel=0.02)
 
 
 def test_eyes_that_disagree_are_less_sure():

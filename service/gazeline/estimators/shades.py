@@ -12,7 +12,7 @@ from gazeline.vision.face import Face
 from gazeline.vision.geometry import axes_along
 from gazeline.vision.view import View
 
-_UNSURE_DEG = 12.0
+_UNSURE_DEG = 10.5
 _DARK = 0.35
 """A share of the skin's grey level. Real eyes in shadow behind clear lenses reach 0.4."""
 

@@ -9,8 +9,8 @@ from gazeline.gaze.estimate import Gaze
 from gazeline.vision.arrays import Floats
 from gazeline.vision.geometry import unit
 
-ERROR_CORRELATION = 0.7
-"""Between the errors of one person's eyes, which share their shape, their light and a head."""
+ERROR_CORRELATION = 0.3
+"""Between the errors of a person's two eyes. On renders, their mean errs a fifth less than one."""
 
 _DISAGREEMENT = 0.2
 """The share of the angle between the two eyes' gazes that counts as further uncertainty."""
