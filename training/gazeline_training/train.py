@@ -20,7 +20,7 @@ from gazeline_training.datasets.people import read_members, training_and_validat
 from gazeline_training.datasets.rehearsal import Rehearsal
 from gazeline_training.networks import Network, build
 from gazeline_training.stepping import Stepper, rate_factor
-from gazeline_training.tasks.choose import task_for
+from gazeline_training.tasks.choose import polishing_task, task_for
 from gazeline_training.tasks.task import Task
 
 _REPORT_EVERY_S = 10
@@ -36,6 +36,7 @@ class Run:
         start_from: a folder of weights to fine-tune.
         held_out: people to keep out of both training and validation.
         imagenet: the ResNet-18 that iTracker's paper preset starts from, if not the published one.
+        polish: steady the weights of `start_from`, as `tasks.polish` describes.
     """
 
     network: Network
@@ -50,6 +51,7 @@ class Run:
     start_from: Path | None = None
     held_out: Collection[int] = ()
     imagenet: Path | None = None
+    polish: bool = False
 
 
 @dataclass
@@ -90,7 +92,11 @@ def train(run: Run) -> dict[str, Any]:
     if run.imagenet and not from_imagenet:
         raise ValueError("--imagenet is for itracker with --preset paper, without --start-from")
     network.to(device).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-    task = task_for(run.network, preset, run.out, device)
+    task = (
+        polishing_task(run.network, preset, run.out, run.start_from, device)
+        if run.polish
+        else task_for(run.network, preset, run.out, device)
+    )
 
     members = read_members(run.data, task.kind)
     people = training_and_validation(members, run.held_out)
@@ -122,6 +128,8 @@ def train(run: Run) -> dict[str, Any]:
         record["aeri_sha256"] = weights.load(run.out, "aeri").digest
     if from_imagenet:
         record["imagenet_sha256"] = imagenet.start_trunks(network, run.imagenet)
+    if run.polish:
+        record["polished"] = True
     if run.held_out:
         record["held_out"] = sorted(run.held_out)
     rehearsal = Rehearsal(device) if adapting and run.network == "msgazenet" else None

@@ -25,12 +25,16 @@ def train(
     learning_rate: common.LearningRate = None,
     start_from: common.StartFrom = None,
     imagenet: common.ImageNet = None,
+    polish: Annotated[
+        bool, Option("--polish", help="Steady the aeri or msgazenet of --start-from.")
+    ] = False,
 ) -> None:
     """Train or fine-tune one network. From scratch, train aeri before msgazenet, in one folder."""
     from gazeline_training import train as loop
 
     recipe = preset, seed, epochs, minutes, batch_size, learning_rate
-    run = loop.Run(network, data, out, *recipe, common.weights_folder(start_from), (), imagenet)
+    start = common.weights_folder(start_from)
+    run = loop.Run(network, data, out, *recipe, start, imagenet=imagenet, polish=polish)
     with plain_errors():
         record = loop.train(run)
     if record["epoch"] == 0:

@@ -21,7 +21,8 @@ from gazeline_training.datasets.people import Member, with_frames_held_back, wri
 from gazeline_training.datasets.rows import Kind, Row, read_shard, shard_paths, write_shard
 from gazeline_training.datasets.samples import CutEye, Photo
 from gazeline_training.datasets.sources import Sample, Source
-from gazeline_training.tasks.eyes import OPEN_ENOUGH, clean_patches
+from gazeline_training.tasks.eyes import OPEN_ENOUGH
+from gazeline_training.tasks.patches import clean_patches
 
 _SAMPLES_PER_SHARD = 256
 

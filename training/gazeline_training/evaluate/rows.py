@@ -16,7 +16,8 @@ from gazeline_training.datasets.rows import EYE_VIEW_SIZE, read_shard, shard_pat
 from gazeline_training.evaluate.outcome import Outcome, Ray, noise_of
 from gazeline_training.networks import Network
 from gazeline_training.tasks.choose import task_for
-from gazeline_training.tasks.eyes import OPEN_ENOUGH, GazeTask, clean_patches, vectors_from_angles
+from gazeline_training.tasks.eyes import OPEN_ENOUGH, GazeTask, vectors_from_angles
+from gazeline_training.tasks.patches import clean_patches
 from gazeline_training.tasks.points import PointTask
 from gazeline_training.tasks.task import Batch, Task
 from gazeline_training.train import best_device

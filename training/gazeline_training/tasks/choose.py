@@ -9,6 +9,7 @@ from gazeline_training.networks import Network, itracker
 from gazeline_training.tasks.eyes import AeriTask, GazeTask
 from gazeline_training.tasks.faces import FaceTask
 from gazeline_training.tasks.points import PointTask
+from gazeline_training.tasks.polish import PolishAeri, PolishGaze
 from gazeline_training.tasks.task import Task
 
 
@@ -23,3 +24,22 @@ def task_for(network: Network, preset: str, aeri_folder: Path, device: torch.dev
             return FaceTask(device)
         case "itracker":
             return PointTask(preset, itracker.PRESETS[preset]["crop_px"])
+
+
+def polishing_task(
+    network: Network, preset: str, aeri_folder: Path, teacher: Path | None, device: torch.device
+) -> Task:
+    """As `task_for`; `teacher` holds the weights that are polished."""
+    if network not in ("aeri", "msgazenet") or not teacher:
+        raise ValueError("--polish is for aeri or msgazenet, with --start-from")
+    if network == "aeri":
+        return PolishAeri(preset)
+    aeri, teachers_aeri, teachers_gaze = (
+        trained.module.to(device)
+        for trained in (
+            weights.load(aeri_folder, "aeri"),
+            weights.load(teacher, "aeri"),
+            weights.load(teacher, "msgazenet"),
+        )
+    )
+    return PolishGaze(preset, aeri, (teachers_aeri, teachers_gaze))

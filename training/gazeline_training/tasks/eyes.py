@@ -1,6 +1,5 @@
 """AERI learns masks; then it is frozen, and MSGazeNet learns gaze from the eye and those masks."""
 
-import math
 from dataclasses import dataclass
 
 import torch
@@ -9,10 +8,9 @@ from torch.nn import functional
 
 from gazeline.vision.normalise import PATCH_SIZE
 from gazeline_training.augment.dice import Dice
-from gazeline_training.augment.paper import equalised, randomised
-from gazeline_training.augment.placement import Placement
-from gazeline_training.augment.webcam import covered, through_webcam, unevenly_lit
-from gazeline_training.tasks.pairs import Pairs
+from gazeline_training.augment.paper import equalised
+from gazeline_training.tasks.pairs import CONSISTENCY, Pairs
+from gazeline_training.tasks.patches import Patches, clean_patches, middle, random_patches
 from gazeline_training.tasks.task import (
     Batch,
     Ratios,
@@ -30,12 +28,29 @@ OPEN_ENOUGH = 0.15
 
 
 @dataclass(frozen=True)
-class _Patches:
-    """Randomised eyes (n, 1, 36, 60), how they were cut, and how much of each pixel is covered."""
+class Lesson:
+    """A batch as MSGazeNet meets it, and what it should answer.
 
-    eye: Tensor
-    placement: Placement
-    cover: Tensor
+    Attributes:
+        rough_nose: (n, 3), the head's direction as an estimator gives it, in the row's frame.
+        head: (n, 3), that in the patch's frame, or zeros where it is withheld.
+    """
+
+    batch: Batch
+    patches: Patches
+    pairs: Pairs
+    rough_nose: Tensor
+    head: Tensor
+    openness: Tensor
+
+    @property
+    def is_open(self) -> Tensor:
+        """(n,), 1 where there is a gaze to learn, else 0."""
+        return (self.openness > OPEN_ENOUGH).float()
+
+    def weights(self, uncertainty: Tensor) -> Tensor:
+        """(n,). A hopeless picture pulls as hard as a clear one, but at random: it counts less."""
+        return self.is_open * _usualness(self.batch["nose"]) / uncertainty[:, 0].detach()
 
 
 class AeriTask(Task):
@@ -52,15 +67,14 @@ class AeriTask(Task):
         )
 
     def loss(self, network: nn.Module, batch: Batch) -> Tensor:
-        patches = _randomised(batch, Dice(batch["image"]).chance(0.15), self.paper)
-        wanted = patches.placement.cut(batch["masks"] / 255, PATCH_SIZE) * (1 - patches.cover)
-        [masks] = in_half_precision(network, patches.eye)
+        patches = random_patches(batch, Dice(batch["image"]).chance(0.15), self.paper)
+        [masks] = in_half_precision(network, equalised(patches.grey))
         # Early on, the squared error of a saturated sigmoid has almost no slope.
         fit = functional.mse_loss if self.paper else functional.binary_cross_entropy
-        return fit(masks, wanted.clamp(0, 1))
+        return fit(masks, patches.masks(batch))
 
     def measure(self, network: nn.Module, batch: Batch) -> Ratios:
-        masks, wanted = network(clean_patches(batch)), _middle(batch["masks"]) / 255
+        masks, wanted = network(clean_patches(batch)), middle(batch["masks"]) / 255
         found, true = masks > 0.5, wanted > 0.5
         both, either = (found & true).sum((2, 3)), (found | true).sum((2, 3))
         error = (masks - wanted).square().mean((1, 2, 3))
@@ -76,6 +90,7 @@ class GazeTask(Task):
 
     kind, criterion = "eyes", "error_deg"
     columns = ("image", "gaze", "nose", "openness", "person")
+    consistency = CONSISTENCY
 
     def __init__(self, preset: str, aeri: nn.Module) -> None:
         self.paper, self.aeri = preset == "paper", aeri.eval().requires_grad_(False)
@@ -86,31 +101,41 @@ class GazeTask(Task):
         )
 
     def loss(self, network: nn.Module, batch: Batch) -> Tensor:
+        lesson = self.lesson(batch)
+        return self.marks(lesson, *self.answers(network, lesson.patches.grey, lesson.head))
+
+    def lesson(self, batch: Batch, size: tuple[int, int] = PATCH_SIZE) -> Lesson:
+        """Randomise the rows."""
         dice, pairs = Dice(batch["image"]), Pairs(batch["person"])
         no_pose = pairs.shared(dice.chance(0.15))
-        patches = _randomised(batch, no_pose, self.paper)
-        [masks] = in_half_precision(self.aeri, patches.eye)
-        head = _rough(patches.placement.directions(batch["nose"]), dice, pairs)
-        head = head * ~no_pose.view(-1, 1)
-        angles, uncertainty, openness = in_half_precision(network, patches.eye, masks, head)
+        patches = random_patches(batch, no_pose, self.paper, size)
+        nose = _rough(batch["nose"], dice, pairs)
+        head = patches.placement.directions(nose) * ~no_pose.view(-1, 1)
+        showing = 1 - middle(patches.cover, (36, 12)).mean((1, 2, 3))
+        return Lesson(batch, patches, pairs, nose, head, batch["openness"] * (showing > 0.25))
 
-        showing = 1 - patches.cover[:, 0, 12:24, 12:48].mean((1, 2))
-        wanted_openness = batch["openness"] * (showing > 0.25)
-        is_open = (wanted_openness > OPEN_ENOUGH).float()
-        gaze = patches.placement.directions(batch["gaze"])
+    def answers(self, network: nn.Module, grey: Tensor, head: Tensor) -> tuple[Tensor, ...]:
+        """Angles, uncertainty and openness, for patches that are not yet equalised."""
+        eye = equalised(grey)
+        [masks] = in_half_precision(self.aeri, eye)
+        return in_half_precision(network, eye, masks, head)
+
+    def marks(
+        self, lesson: Lesson, angles: Tensor, uncertainty: Tensor, openness: Tensor
+    ) -> Tensor:
+        """The loss of these answers."""
+        gaze = lesson.patches.placement.directions(lesson.batch["gaze"])
         error = radians_between(vectors_from_angles(angles), gaze)
-        wanted = angles_from_vectors(gaze)
+        misses = angles - angles_from_vectors(gaze)
         if self.paper:
-            fit = weighted_mean((angles - wanted).square().sum(1), is_open)
+            fit = weighted_mean(misses.square().sum(1), lesson.is_open)
         else:
-            # A hopeless picture pulls as hard as a clear one, but at random: count it for less.
-            weights = is_open * _usualness(batch["nose"]) / uncertainty[:, 0].detach()
-            fit = pairs.fit(error, angles - wanted, weights)
+            fit = lesson.pairs.fit(error, misses, lesson.weights(uncertainty), self.consistency)
         return (
             fit
-            + 0.05 * weighted_mean(uncertainty_loss(uncertainty[:, 0], error), is_open)
-            + 0.15 * functional.smooth_l1_loss(openness[:, 0], wanted_openness, beta=0.05)
-            + 0.1 * functional.binary_cross_entropy(openness[:, 0], wanted_openness)
+            + 0.05 * weighted_mean(uncertainty_loss(uncertainty[:, 0], error), lesson.is_open)
+            + 0.15 * functional.smooth_l1_loss(openness[:, 0], lesson.openness, beta=0.05)
+            + 0.1 * functional.binary_cross_entropy(openness[:, 0], lesson.openness)
         )
 
     def measure(self, network: nn.Module, batch: Batch) -> Ratios:
@@ -125,11 +150,6 @@ class GazeTask(Task):
         }
 
 
-def clean_patches(batch: Batch) -> Tensor:
-    """The eyes (n, 1, 36, 60) exactly as the gateway would cut them."""
-    return equalised(_middle(batch["image"][:, None]) / 255)
-
-
 def vectors_from_angles(angles: Tensor) -> Tensor:
     """Pitch and yaw (n, 2) in radians as unit vectors (n, 3)."""
     pitch, yaw = angles.unbind(1)
@@ -140,34 +160,6 @@ def angles_from_vectors(vectors: Tensor) -> Tensor:
     """The inverse of `vectors_from_angles`."""
     x, y, z = vectors.unbind(1)
     return torch.stack([torch.atan2(-y, torch.hypot(x, z)), torch.atan2(-x, -z)], 1)
-
-
-def _middle(pictures: Tensor) -> Tensor:
-    width, height = PATCH_SIZE
-    top, left = (pictures.shape[2] - height) // 2, (pictures.shape[3] - width) // 2
-    return pictures[:, :, top : top + height, left : left + width]
-
-
-def _randomised(batch: Batch, no_pose: Tensor, paper: bool) -> _Patches:
-    pictures = batch["image"][:, None] / 255
-    dice = Dice(pictures)
-    # Without the head's pose, the gateway takes a turned head for a distant one and zooms in.
-    foreshortening = (1 - batch["nose"][:, 0].square()).clamp(min=0.3).sqrt().view(-1, 1, 1, 1)
-    roughness = dice.uniform(0.6, 1.8, 2)
-    # Landmark detectors let the corners drift up and down with the lids, each by its own amount.
-    # A network that read pitch off the iris's place in the patch would lose a third of it.
-    drift = batch["gaze"][:, 1].view(-1, 1, 1, 1) * dice.uniform(0, 11)
-    placement = Placement(
-        dice.normal(2.0 * roughness),
-        dice.normal(2.0 * roughness) + drift,
-        (dice.normal(0.07) - 0.04).exp() * torch.where(no_pose, foreshortening, 1),
-        dice.normal(math.radians(2.5)),
-        torch.ones_like(roughness),
-    )
-    eye, cover = covered(placement.cut(pictures, PATCH_SIZE), dice, 0.06, (0.15, 0.9), 0.22)
-    if not paper:
-        eye = through_webcam(unevenly_lit(eye, dice), dice, coarsest=3.4)
-    return _Patches(equalised(randomised(eye, dice, 0.5 if paper else 0.04)), placement, cover)
 
 
 def _usualness(nose: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from gazeline_training.tasks.task import weighted_mean
 
-_CONSISTENCY = 0.25
+CONSISTENCY = 0.25
 """The pairs' share of the loss. With much more, each person's own bias grows."""
 
 
@@ -26,11 +26,11 @@ class Pairs:
         """Values (n, ...) in which each pair has its first row's."""
         return draws[self._leader]
 
-    def fit(self, errors: Tensor, misses: Tensor, weights: Tensor) -> Tensor:
+    def fit(
+        self, errors: Tensor, misses: Tensor, weights: Tensor, share: float = CONSISTENCY
+    ) -> Tensor:
         """The loss from angular errors (n,) and their parts on each axis (n, 2), in radians."""
-        return weighted_mean(errors, weights).lerp(
-            self.inconsistency(misses, weights), _CONSISTENCY
-        )
+        return weighted_mean(errors, weights).lerp(self.inconsistency(misses, weights), share)
 
     def inconsistency(self, misses: Tensor, weights: Tensor) -> Tensor:
         """The mean distance of a row's miss (n, 2) from its partner's, per row of the pair."""
