@@ -22,7 +22,7 @@ from gazeline_training.tasks.patches import clean_patches, random_patches
 from gazeline_training.tasks.task import Batch, in_half_precision, weighted_mean
 
 _MASK_AGREEMENT = 10.0
-_GAZE_AGREEMENT = 1.4
+_GAZE_AGREEMENT = 1.0
 
 
 class PolishAeri(AeriTask):
