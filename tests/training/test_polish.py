@@ -8,6 +8,8 @@ from hypothesis import strategies as st
 from gazeline_training import weights
 from gazeline_training.augment.dice import Dice
 from gazeline_training.augment.twins import SOURCE_SIZE, Twins
+from gazeline_training.datasets.loading import Rows, people_in
+from gazeline_training.tasks.patches import clean_patches
 
 
 @given(st.integers(0, 1000))
@@ -20,6 +22,17 @@ def test_twins_are_sharp_windows_that_match_once_aligned(seed):
     assert torch.allclose(patches, patches.round(), atol=1e-4)
     assert not torch.allclose(*patches.chunk(2), atol=0.5)
     assert torch.allclose(*twins.aligned(patches), atol=1e-4)
+
+
+def test_the_shipped_gaze_hardly_moves_with_the_patch(rendered_set):
+    people, columns = people_in(rendered_set, "eyes"), ["image", "nose", "openness"]
+    [batch] = Rows(rendered_set, "eyes", columns, people, torch.device("cpu")).batches(1000)
+    aeri, network = (weights.load(weights.SHIPPED, name).module for name in ("aeri", "msgazenet"))
+    eyes = [clean_patches({"image": batch["image"].roll((by, by), (1, 2))}) for by in (0, 1)]
+    with torch.no_grad():
+        before, after = (network(eye, aeri(eye), batch["nose"])[0] for eye in eyes)
+    moved_deg = (after - before).norm(dim=1)[batch["openness"] > 0.4].rad2deg()
+    assert moved_deg.median() < 1.6  # unpolished weights move by 2
 
 
 @pytest.mark.parametrize(

@@ -120,6 +120,7 @@ def train(run: Run) -> dict[str, Any]:
     record = {
         "preset": preset,
         "seed": run.seed,
+        "polished": run.polish,
         "recipe": asdict(recipe) | {"minutes": run.minutes},
         "started_from": start and {"sha256": start.digest, "data": start.record["data"]},
         "data": about | {"people": heads[0], "rows": len(training), "validation_people": heads[1]},
@@ -128,8 +129,6 @@ def train(run: Run) -> dict[str, Any]:
         record["aeri_sha256"] = weights.load(run.out, "aeri").digest
     if from_imagenet:
         record["imagenet_sha256"] = imagenet.start_trunks(network, run.imagenet)
-    if run.polish:
-        record["polished"] = True
     if run.held_out:
         record["held_out"] = sorted(run.held_out)
     rehearsal = Rehearsal(device) if adapting and run.network == "msgazenet" else None
