@@ -10,7 +10,13 @@ from gazeline.vision.normalise import PATCH_SIZE
 from gazeline_training.augment.dice import Dice
 from gazeline_training.augment.paper import equalised
 from gazeline_training.tasks.pairs import CONSISTENCY, Pairs
-from gazeline_training.tasks.patches import Patches, clean_patches, middle, random_patches
+from gazeline_training.tasks.patches import (
+    NO_POSE_SHARE,
+    Patches,
+    clean_patches,
+    middle,
+    random_patches,
+)
 from gazeline_training.tasks.task import (
     Batch,
     Ratios,
@@ -67,7 +73,7 @@ class AeriTask(Task):
         )
 
     def loss(self, network: nn.Module, batch: Batch) -> Tensor:
-        patches = random_patches(batch, Dice(batch["image"]).chance(0.15), self.paper)
+        patches = random_patches(batch, Dice(batch["image"]).chance(NO_POSE_SHARE), self.paper)
         [masks] = in_half_precision(network, equalised(patches.grey))
         # Early on, the squared error of a saturated sigmoid has almost no slope.
         fit = functional.mse_loss if self.paper else functional.binary_cross_entropy
@@ -102,23 +108,18 @@ class GazeTask(Task):
 
     def loss(self, network: nn.Module, batch: Batch) -> Tensor:
         lesson = self.lesson(batch)
-        return self.marks(lesson, *self.answers(network, lesson.patches.grey, lesson.head))
+        eye = equalised(lesson.patches.grey)
+        return self.marks(lesson, *behind_aeri(self.aeri, network, eye, lesson.head))
 
     def lesson(self, batch: Batch, size: tuple[int, int] = PATCH_SIZE) -> Lesson:
         """Randomise the rows."""
         dice, pairs = Dice(batch["image"]), Pairs(batch["person"])
-        no_pose = pairs.shared(dice.chance(0.15))
+        no_pose = pairs.shared(dice.chance(NO_POSE_SHARE))
         patches = random_patches(batch, no_pose, self.paper, size)
         nose = _rough(batch["nose"], dice, pairs)
         head = patches.placement.directions(nose) * ~no_pose.view(-1, 1)
         showing = 1 - middle(patches.cover, (36, 12)).mean((1, 2, 3))
         return Lesson(batch, patches, pairs, nose, head, batch["openness"] * (showing > 0.25))
-
-    def answers(self, network: nn.Module, grey: Tensor, head: Tensor) -> tuple[Tensor, ...]:
-        """Angles, uncertainty and openness, for patches that are not yet equalised."""
-        eye = equalised(grey)
-        [masks] = in_half_precision(self.aeri, eye)
-        return in_half_precision(network, eye, masks, head)
 
     def marks(
         self, lesson: Lesson, angles: Tensor, uncertainty: Tensor, openness: Tensor
@@ -148,6 +149,14 @@ class GazeTask(Task):
             "uncertainty_deg": (uncertainty[:, 0].rad2deg() * is_open, is_open),
             "openness_error": ((openness[:, 0] - batch["openness"]).abs(), torch.ones_like(error)),
         }
+
+
+def behind_aeri(
+    aeri: nn.Module, msgazenet: nn.Module, eye: Tensor, head: Tensor
+) -> tuple[Tensor, ...]:
+    """Angles, uncertainty and openness for equalised patches, in the precision of training."""
+    [masks] = in_half_precision(aeri, eye)
+    return in_half_precision(msgazenet, eye, masks, head)
 
 
 def vectors_from_angles(angles: Tensor) -> Tensor:

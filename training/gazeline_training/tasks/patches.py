@@ -13,6 +13,9 @@ from gazeline_training.augment.placement import Placement
 from gazeline_training.augment.webcam import covered, through_webcam, unevenly_lit
 from gazeline_training.tasks.task import Batch
 
+NO_POSE_SHARE = 0.15
+"""Of the patches, those cut as for a caller who gives eye corners without the head's pose."""
+
 
 @dataclass(frozen=True)
 class Patches:

@@ -13,6 +13,7 @@ from gazeline_training.augment.placement import Placement
 from gazeline_training.augment.webcam import covered, through_webcam, unevenly_lit
 from gazeline_training.datasets.rows import crop_margin
 from gazeline_training.tasks.pairs import Pairs
+from gazeline_training.tasks.patches import middle
 from gazeline_training.tasks.task import (
     Batch,
     Ratios,
@@ -86,8 +87,7 @@ class PointTask(Task):
 
     def clean_inputs(self, batch: Batch) -> list[Tensor]:
         """The network's four inputs, exactly as the gateway would cut them."""
-        margin = crop_margin(self.crop_px)
-        *crops, grid = (x[:, :, margin:-margin, margin:-margin] for x in self._pictures(batch))
+        *crops, grid = (middle(x, (self.crop_px, self.crop_px)) for x in self._pictures(batch))
         return [*map(_ycbcr, crops), grid]
 
     def _pictures(self, batch: Batch) -> list[Tensor]:

@@ -16,9 +16,10 @@ from gazeline_training.tasks.eyes import (
     GazeTask,
     Lesson,
     angles_from_vectors,
+    behind_aeri,
     vectors_from_angles,
 )
-from gazeline_training.tasks.patches import clean_patches, random_patches
+from gazeline_training.tasks.patches import NO_POSE_SHARE, clean_patches, random_patches
 from gazeline_training.tasks.task import Batch, in_half_precision, weighted_mean
 
 _MASK_AGREEMENT = 10.0
@@ -30,7 +31,8 @@ class PolishAeri(AeriTask):
 
     def loss(self, network: nn.Module, batch: Batch) -> Tensor:
         dice = Dice(batch["image"])
-        patches, twins = random_patches(batch, dice.chance(0.15), False, SOURCE_SIZE), Twins(dice)
+        patches = random_patches(batch, dice.chance(NO_POSE_SHARE), False, SOURCE_SIZE)
+        twins = Twins(dice)
         [masks] = in_half_precision(network, equalised(twins.cut(patches.grey)))
         fit = functional.binary_cross_entropy(masks, twins.cut(patches.masks(batch)).clamp(0, 1))
         first, second = twins.aligned(masks)
@@ -51,8 +53,8 @@ class PolishGaze(GazeTask):
 
     def loss(self, network: nn.Module, batch: Batch) -> Tensor:
         lesson = self.lesson(batch, SOURCE_SIZE)
-        grey = Twins(Dice(batch["image"])).cut(lesson.patches.grey)
-        answers = self.answers(network, grey, lesson.head.repeat(2, 1))
+        eye = equalised(Twins(Dice(batch["image"])).cut(lesson.patches.grey))
+        answers = behind_aeri(self.aeri, network, eye, lesson.head.repeat(2, 1))
         angles, uncertainty, openness = (torch.stack(part.chunk(2)).mean(0) for part in answers)
         apart, untaught = _distance(*answers[0].chunk(2)), _distance(angles, self._taught(lesson))
         extra = _GAZE_AGREEMENT * apart + untaught
@@ -61,8 +63,7 @@ class PolishGaze(GazeTask):
 
     def _taught(self, lesson: Lesson) -> Tensor:
         (aeri, msgazenet), eye = self._teacher, clean_patches(lesson.batch)
-        [masks] = in_half_precision(aeri, eye)
-        angles, _, _ = in_half_precision(msgazenet, eye, masks, lesson.rough_nose)
+        angles, _, _ = behind_aeri(aeri, msgazenet, eye, lesson.rough_nose)
         return angles_from_vectors(lesson.patches.placement.directions(vectors_from_angles(angles)))
 
 
