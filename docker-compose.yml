@@ -1,4 +1,4 @@
-# The service on 127.0.0.1:8000, Grafana on :3000 and Prometheus on :9090. See docs/containers.md.
+# The service on 127.0.0.1:8000, Grafana on :3000 and Prometheus on :9090. See docs/deploy.md.
 name: gazeline
 
 x-defaults: &defaults

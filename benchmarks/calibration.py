@@ -18,10 +18,10 @@ import numpy as np
 from PIL import Image
 
 import gazeline
-from gazeline.answer import FaceAnswer
-from gazeline.vision.arrays import Floats
-from gazeline.vision.camera import focal_from_fov
-from gazeline.vision.geometry import HeadPose, axes_along, unit
+from gazeline.geometry.arrays import Floats
+from gazeline.geometry.camera import focal_from_fov
+from gazeline.geometry.directions import HeadPose, axes_along, unit
+from gazeline.schema.answer import FaceAnswer
 from gazeline_training.render.facekit import FaceKit
 from gazeline_training.render.lighting import random_lighting
 from gazeline_training.render.scene import Scene

@@ -1,6 +1,6 @@
 """Where people look, from an ordinary picture: `gazeline.predict("photo.jpg")`.
 
-The public names load on first use, so that training can import `gazeline.vision` on a machine
+The public names load on first use, so that training can import `gazeline.geometry` on a machine
 that lacks the service's dependencies.
 """
 
@@ -8,17 +8,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from gazeline.answer import Answer
     from gazeline.client import Client
     from gazeline.errors import GazelineError
     from gazeline.predictor import Predictor, calibrate, predict
+    from gazeline.schema.answer import Answer
     from gazeline.settings import Settings
 
 __version__ = "0.1.0"
 __all__ = ["Answer", "Client", "GazelineError", "Predictor", "Settings", "calibrate", "predict"]
 
 _HOMES = {
-    "Answer": "answer",
+    "Answer": "schema.answer",
     "Client": "client",
     "GazelineError": "errors",
     "Predictor": "predictor",

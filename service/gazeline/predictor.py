@@ -6,15 +6,15 @@ from pathlib import Path
 
 import numpy as np
 
-from gazeline.answer import Answer
 from gazeline.calibration.report import Report
-from gazeline.images import ImageLike, checked_array
 from gazeline.inference.embedded import EmbeddedBackend
 from gazeline.inference.repository import Repository
-from gazeline.options import parse_options
-from gazeline.pipeline import Pipeline
+from gazeline.media.decode import Picture
+from gazeline.media.images import ImageLike, checked_array
+from gazeline.pipeline.pipeline import Pipeline
+from gazeline.schema.answer import Answer
+from gazeline.schema.options import parse_options
 from gazeline.settings import Settings
-from gazeline.vision.decode import Picture
 
 
 class Predictor:

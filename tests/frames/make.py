@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from gazeline.vision.geometry import HeadPose, unit, vector_from_angles
+from gazeline.geometry.directions import HeadPose, unit, vector_from_angles
 from gazeline_training.render.facekit import FaceKit
 from gazeline_training.render.lighting import random_lighting
 from gazeline_training.render.posing import Expression

@@ -6,8 +6,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from gazeline.gaze.screen import Screen
-from gazeline.vision.geometry import HeadPose
+from gazeline.geometry.directions import HeadPose
+from gazeline.geometry.screen import Screen
 from gazeline_training.render.facekit import FaceKit
 from gazeline_training.render.lighting import random_lighting
 from gazeline_training.render.posing import Expression

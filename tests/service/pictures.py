@@ -9,7 +9,7 @@ from PIL import Image
 from PIL.ExifTags import Base
 from skimage import data
 
-from gazeline.vision.geometry import degrees_between
+from gazeline.geometry.directions import degrees_between
 
 PORTRAIT = Image.fromarray(data.astronaut()[:256, 96:352]).resize(
     (512, 512), Image.Resampling.BICUBIC

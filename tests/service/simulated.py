@@ -8,8 +8,8 @@ from gazeline.calibration.reading import Reading, write_raw
 from gazeline.calibration.report import calibrate
 from gazeline.calibration.request import parse_request
 from gazeline.calibration.setup import Setup
-from gazeline.gaze.ray import Ray
-from gazeline.vision.geometry import HeadPose, angles_from_vector, unit, vector_from_angles
+from gazeline.geometry.directions import HeadPose, angles_from_vector, unit, vector_from_angles
+from gazeline.geometry.ray import Ray
 
 SETUP = Setup("msgazenet", "0123456789abcdef", 640, 480, 571.3, False, False, False)
 SCREEN_PX = (1920, 1080)

@@ -11,9 +11,9 @@ from starlette.testclient import TestClient
 from websockets.exceptions import ConnectionClosedError
 from websockets.sync.client import connect
 
-from gazeline.api import sockets
-from gazeline.api.access import require_safe_address
-from gazeline.api.app import create_app
+from gazeline.server import sockets
+from gazeline.server.access import require_safe_address
+from gazeline.server.app import create_app
 from gazeline.settings import Settings
 from pictures import JPEG
 from servers import GAZELINE, problem, serving

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from pydantic import TypeAdapter
 
-from gazeline.answer import Answer
+from gazeline.schema.answer import Answer
 from pictures import EYE_CORNERS, JPEG, PORTRAIT, commas, encoded
 from servers import problem
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from gazeline.calibration.errors import CalibrationFailed, CalibrationMismatch
 from gazeline.calibration.reading import Reading, write_raw
 from gazeline.calibration.text import read_calibration
-from gazeline.gaze.ray import Ray
-from gazeline.gaze.screen import Screen
-from gazeline.vision.geometry import HeadPose, degrees_between, vector_from_angles
+from gazeline.geometry.directions import HeadPose, degrees_between, vector_from_angles
+from gazeline.geometry.ray import Ray
+from gazeline.geometry.screen import Screen
 from simulated import MOVED, NINE, SCREEN_PX, SEATED, SETUP, Sitter, report_on
 
 SEEDS = range(6)

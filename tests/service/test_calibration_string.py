@@ -12,7 +12,7 @@ from gazeline.calibration.envelope import seal, unseal
 from gazeline.calibration.errors import BadCalibration, BadSamples, CalibrationMismatch
 from gazeline.calibration.reading import read_raw
 from gazeline.calibration.text import read_calibration, write_calibration
-from gazeline.vision.geometry import angles_from_vector
+from gazeline.geometry.directions import angles_from_vector
 from simulated import SETUP, report_on
 
 # Callers keep these strings. A new format gets a new example beside them; these never change.

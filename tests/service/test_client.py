@@ -4,8 +4,8 @@ import pytest
 import gazeline
 from clips import CENTRE, DOTS, jpeg, pose
 from gazeline.client import Client, ServiceError
-from gazeline.client.keywords import GazeKeywords, StreamKeywords
-from gazeline.options import Options, StreamOptions
+from gazeline.schema.keywords import GazeKeywords, StreamKeywords
+from gazeline.schema.options import Options, StreamOptions
 from servers import free_ports, serving
 
 FACE = jpeg(pose(CENTRE))

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from gazeline.errors import DamagedImage, TooManyPixels, UnsupportedImage
-from gazeline.vision.decode import decode
+from gazeline.media.decode import decode
 from pictures import FILES, JPEG, PNG, PORTRAIT, encoded, turned
 
 LIMIT = 64_000_000
@@ -44,7 +44,7 @@ def test_exif_orientation_is_applied_once(kind, orientation):
 @pytest.fixture
 def all_are_large(monkeypatch):
     """Lowers the size from which images are read in bands."""
-    return lambda: monkeypatch.setattr("gazeline.vision.decode._LARGE_PIXELS", 0)
+    return lambda: monkeypatch.setattr("gazeline.media.decode._LARGE_PIXELS", 0)
 
 
 @pytest.mark.parametrize("colour", [False, True])

@@ -13,9 +13,9 @@ import pytest
 from clips import CENTRE, DOTS, filmed, jpeg, pose, record
 from gazeline.cli.predict import predict
 from gazeline.errors import GazelineError
-from gazeline.files.dots import gather_samples, read_dots
-from gazeline.files.video import open_video
-from gazeline.options import TrackingOptions
+from gazeline.media.video import open_video
+from gazeline.offline.dots import gather_samples, read_dots
+from gazeline.schema.options import TrackingOptions
 from servers import GAZELINE
 
 

@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from gazeline.gaze.estimate import Gaze
-from gazeline.gaze.fuse import fuse
-from gazeline.vision.geometry import angles_from_vector, vector_from_angles
+from gazeline.geometry.directions import angles_from_vector, vector_from_angles
+from gazeline.models.estimate import Gaze
+from gazeline.models.fuse import fuse
 
 errors_deg = st.floats(0.5, 30)
 

@@ -14,11 +14,11 @@ from hypothesis import strategies as st
 from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
-from gazeline.api.inbox import Inbox
-from gazeline.api.upload import image_in
 from gazeline.errors import BadForm, BadTable, GazelineError, NoImage
-from gazeline.options import StreamOptions
-from gazeline.table import read_table
+from gazeline.offline.table import read_table
+from gazeline.schema.options import StreamOptions
+from gazeline.server.stream_input import Inbox
+from gazeline.server.upload import image_in
 from pictures import PORTRAIT, encoded
 from servers import problem
 

@@ -9,8 +9,8 @@ from pydantic import TypeAdapter
 from skimage import data
 
 from frames import frame
-from gazeline.answer import Answer
-from gazeline.vision.geometry import vector_from_angles
+from gazeline.geometry.directions import vector_from_angles
+from gazeline.schema.answer import Answer
 from pictures import (
     EYE_CENTRES,
     EYE_CORNERS,

@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from gazeline.vision.camera import Camera, focal_from_fov, fov_from_focal
-from gazeline.vision.face import EYE_DISTANCE_CM, Face, place_eyes
-from gazeline.vision.geometry import (
+from gazeline.faces.face import EYE_DISTANCE_CM, Face, place_eyes
+from gazeline.geometry.camera import Camera, focal_from_fov, fov_from_focal
+from gazeline.geometry.directions import (
     HeadPose,
     angles_from_vector,
     cross,
@@ -17,7 +17,7 @@ from gazeline.vision.geometry import (
     unit,
     vector_from_angles,
 )
-from gazeline.vision.normalise import DISTANCE_CM, FOCAL_PX, eye_patches, eye_views
+from gazeline.models.eye_patches import DISTANCE_CM, FOCAL_PX, eye_patches, eye_views
 
 
 def within(limit):

@@ -8,7 +8,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
 from frames import TRUTH, frame
-from gazeline.vision.geometry import degrees_between, vector_from_angles
+from gazeline.geometry.directions import degrees_between, vector_from_angles
 from pictures import encoded
 
 SHAPES = ["narrow", "wide", "monolid", "heavy-lidded", "dark"]

@@ -11,10 +11,10 @@ import pytest
 from PIL import Image
 from starlette.testclient import TestClient
 
-from gazeline.api.app import create_app
-from gazeline.api.logs import JsonLines
 from gazeline.bench.load import Sample
 from gazeline.bench.summary import summarise
+from gazeline.server.app import create_app
+from gazeline.server.logs import JsonLines
 from gazeline.settings import Settings
 from pictures import JPEG, encoded
 from servers import GAZELINE, children, eventually, free_ports, serving

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from gazeline.errors import GazelineError
-from gazeline.options import Options
+from gazeline.schema.options import Options
 from gazeline.settings import Settings
 from pictures import JPEG
 

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gazeline.gaze.ray import Ray
-from gazeline.gaze.screen import Screen
-from gazeline.vision.geometry import unit
+from gazeline.geometry.directions import unit
+from gazeline.geometry.ray import Ray
+from gazeline.geometry.screen import Screen
 
 EYES_CM = np.array([4.0, -3, 55])
 LAPTOP = Screen.given((32, 18), (1920, 1080), None)

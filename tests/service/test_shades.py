@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 
-from gazeline.estimators.shades import unless_shaded
-from gazeline.frame import given_face, make_frame
-from gazeline.gaze.estimate import Estimate, Eye, Gaze
-from gazeline.options import Options
-from gazeline.vision.decode import Picture
+from gazeline.media.decode import Picture
+from gazeline.media.frame import given_face, make_frame
+from gazeline.models.dark_glasses import unless_shaded
+from gazeline.models.estimate import Estimate, Eye, Gaze
+from gazeline.schema.options import Options
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from gazeline.gaze.ray import Ray
-from gazeline.gaze.smooth import Smoother
-from gazeline.vision.geometry import angles_from_vector, vector_from_angles
+from gazeline.geometry.directions import angles_from_vector, vector_from_angles
+from gazeline.geometry.ray import Ray
+from gazeline.tracking.smoothing import Smoother
 
 
 def smooth(yaws_deg, noise_deg=0.0, moving_lids=(), frame_ms=1000 / 30):

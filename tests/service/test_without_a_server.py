@@ -90,8 +90,8 @@ def test_the_command_fails_in_one_line(photo, arguments, named):
 @pytest.mark.parametrize(
     ("module", "unwanted"),
     [
-        ("gazeline.vision.normalise", {"dlib", "fastapi", "pi_heif", "pydantic"}),
-        ("gazeline.api.server", {"av", "gazeline_training", "torch"}),
+        ("gazeline.models.eye_patches", {"dlib", "fastapi", "pi_heif", "pydantic"}),
+        ("gazeline.server.server", {"av", "gazeline_training", "torch"}),
         ("gazeline.cli", {"numpy"}),
     ],
 )

@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 from scipy.io import savemat
 
-from gazeline.vision.camera import Camera
-from gazeline.vision.face import face_from_corners
-from gazeline.vision.geometry import HeadPose, unit, vector_from_angles
-from gazeline.vision.normalise import eye_views
+from gazeline.faces.face import face_from_corners
+from gazeline.geometry.camera import Camera
+from gazeline.geometry.directions import HeadPose, unit, vector_from_angles
+from gazeline.models.eye_patches import eye_views
 
 FRAMES = Path(__file__).parents[1] / "frames"
 TRUTH = json.loads((FRAMES / "labels.json").read_text())

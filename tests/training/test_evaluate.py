@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from small_sets import LOOKS, true_point, write_gazecapture, write_mpiigaze
 
-from gazeline.vision.geometry import degrees_between, vector_from_angles
+from gazeline.geometry.directions import degrees_between, vector_from_angles
 from gazeline_training import weights
 from gazeline_training.datasets.importing import import_set
 from gazeline_training.datasets.people import Member

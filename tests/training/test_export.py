@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import torch
 
-from gazeline.vision import face_network
+from gazeline.faces import landmarks
 from gazeline_training import weights
 from gazeline_training.export import formats, signatures
 from gazeline_training.export.repository import write_repository
@@ -32,7 +32,7 @@ def test_committed_models_agree_with_the_shipped_weights(network, file):
 
 def test_the_gateways_face_network_is_the_shipped_one():
     module = weights.load(weights.SHIPPED, "face").module
-    formats.require_agreement(module, signatures.FACE, face_network.WEIGHTS)
+    formats.require_agreement(module, signatures.FACE, landmarks.WEIGHTS)
 
 
 def test_export_writes_the_committed_repository_without_any_path(command, tmp_path):

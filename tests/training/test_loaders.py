@@ -19,9 +19,9 @@ from small_sets import (
     write_unityeyes,
 )
 
-from gazeline.gaze.screen import Screen
-from gazeline.vision.geometry import angles_from_vector, degrees_between, unit
-from gazeline.vision.normalise import eye_patches, eye_views
+from gazeline.geometry.directions import angles_from_vector, degrees_between, unit
+from gazeline.geometry.screen import Screen
+from gazeline.models.eye_patches import eye_patches, eye_views
 from gazeline_training.datasets.importing import import_set
 from gazeline_training.datasets.people import read_members, training_and_validation
 from gazeline_training.datasets.rows import read_shard, shard_paths

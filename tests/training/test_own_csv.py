@@ -2,7 +2,7 @@
 
 import pytest
 
-from gazeline.gaze.screen import Screen
+from gazeline.geometry.screen import Screen
 from gazeline_training.datasets.people import Member, with_frames_held_back
 from gazeline_training.datasets.sources import read_source
 

@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 import pytest
 
-from gazeline.vision.camera import Camera
-from gazeline.vision.geometry import HeadPose, vector_from_angles
-from gazeline.vision.normalise import eye_views
+from gazeline.geometry.camera import Camera
+from gazeline.geometry.directions import HeadPose, vector_from_angles
+from gazeline.models.eye_patches import eye_views
 from gazeline_training.datasets.rows import EYE_VIEW_SIZE, read_shard, shard_paths
 from gazeline_training.render.batches import person_rows
 from gazeline_training.render.facekit import FaceKit

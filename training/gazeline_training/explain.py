@@ -9,12 +9,12 @@ from matplotlib.figure import Figure
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gazeline.frame import make_frame
-from gazeline.options import Options
+from gazeline.faces.finder import FaceFinder
+from gazeline.media.decode import decode
+from gazeline.media.frame import make_frame
+from gazeline.models.face_crops import cut_crops
+from gazeline.schema.options import Options
 from gazeline.settings import Settings
-from gazeline.vision.crops import cut_crops
-from gazeline.vision.decode import decode
-from gazeline.vision.detect import FaceFinder
 from gazeline_training import weights
 from gazeline_training.networks.itracker import PRESETS
 

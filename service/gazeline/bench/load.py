@@ -13,8 +13,8 @@ from threading import Event
 from time import perf_counter
 from urllib.parse import SplitResult, quote, urlsplit
 
-from gazeline.answer import Answer
 from gazeline.errors import GazelineError
+from gazeline.schema.answer import Answer
 
 _TIMEOUT_S = 60
 _PAUSE_AFTER_FAILURE_S = 0.05

@@ -6,7 +6,7 @@ from gazeline.calibration.correction import Calibration
 from gazeline.calibration.errors import CalibrationFailed
 from gazeline.calibration.fit import USUAL_NOISE_DEG
 from gazeline.calibration.samples import Samples
-from gazeline.vision.arrays import Floats
+from gazeline.geometry.arrays import Floats
 
 _FLAT = 0.1
 """A slope of the gaze on the targets within this of zero is no movement at all."""

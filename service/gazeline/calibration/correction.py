@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from gazeline.calibration.errors import CalibrationMismatch
 from gazeline.calibration.reading import Reading
 from gazeline.calibration.setup import Setup
-from gazeline.gaze.ray import Ray
-from gazeline.gaze.screen import Pair, Screen
-from gazeline.vision.geometry import angles_from_vector, vector_from_angles
+from gazeline.geometry.directions import angles_from_vector, vector_from_angles
+from gazeline.geometry.ray import Ray
+from gazeline.geometry.screen import Pair, Screen
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import numpy as np
 
 from gazeline.calibration.prior import CAUSES, FURTHEST, Prior
 from gazeline.calibration.samples import Samples
-from gazeline.vision.arrays import Floats
+from gazeline.geometry.arrays import Floats
 
 USUAL_NOISE_DEG = 2.0
 """On each axis. Most of it is shared by the frames of one target, so a target counts once."""

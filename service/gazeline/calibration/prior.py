@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from gazeline.calibration.correction import Calibration
 from gazeline.calibration.request import CalibrationRequest
 from gazeline.calibration.setup import Setup
-from gazeline.gaze.screen import Screen
-from gazeline.vision.arrays import Floats
+from gazeline.geometry.arrays import Floats
+from gazeline.geometry.screen import Screen
 
 CAUSES = 13
 FURTHEST = 4.0

@@ -8,10 +8,10 @@ import numpy as np
 
 from gazeline.calibration.envelope import seal, unseal
 from gazeline.calibration.setup import Setup
-from gazeline.gaze.estimate import Estimate
-from gazeline.gaze.ray import Ray
-from gazeline.vision.arrays import Floats
-from gazeline.vision.geometry import axes_along, cross
+from gazeline.geometry.arrays import Floats
+from gazeline.geometry.directions import axes_along, cross
+from gazeline.geometry.ray import Ray
+from gazeline.models.estimate import Estimate
 
 _LABEL = "gr1"
 _LAYOUT = struct.Struct("<13f")

@@ -15,8 +15,8 @@ from gazeline.calibration.request import CalibrationRequest, PixelTarget
 from gazeline.calibration.samples import Samples, gather
 from gazeline.calibration.shrink import shrunk
 from gazeline.calibration.text import write_calibration
-from gazeline.vision.arrays import Floats
-from gazeline.vision.geometry import degrees_between
+from gazeline.geometry.arrays import Floats
+from gazeline.geometry.directions import degrees_between
 
 _MOST_FOLDS = 16
 _UNCERTAINTY_SCALES = (0.5, 2.0)

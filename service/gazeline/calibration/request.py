@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from pydantic_core import ErrorDetails
 
 from gazeline.calibration.errors import BadSamples
-from gazeline.options import CameraCm, ScreenCm, ScreenPx
+from gazeline.schema.options import CameraCm, ScreenCm, ScreenPx
 
 _Px = Annotated[float, Field(ge=-100_000, le=100_000)]
 _Cm = Annotated[float, Field(ge=-1000, le=1000)]

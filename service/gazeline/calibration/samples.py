@@ -12,8 +12,8 @@ from gazeline.calibration.errors import BadSamples, CalibrationFailed, Calibrati
 from gazeline.calibration.reading import Reading, read_raw
 from gazeline.calibration.request import AngleTarget, CalibrationRequest, PixelTarget, Target
 from gazeline.calibration.setup import Setup
-from gazeline.vision.arrays import Floats
-from gazeline.vision.geometry import vector_from_angles
+from gazeline.geometry.arrays import Floats
+from gazeline.geometry.directions import vector_from_angles
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from gazeline.vision.camera import fov_from_focal
+from gazeline.geometry.camera import fov_from_focal
 
 _LAYOUT = struct.Struct("<IIf???")
 _SAME_LENS, _SAME_SHAPE = 0.02, 0.01

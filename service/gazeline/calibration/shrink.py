@@ -10,7 +10,7 @@ import numpy as np
 
 from gazeline.calibration.correction import Calibration
 from gazeline.calibration.samples import Samples
-from gazeline.vision.arrays import Floats
+from gazeline.geometry.arrays import Floats
 
 _LATER_NOISE = 3.0
 """The variance of later misses over that of the fit's own: the head moves, and the fit errs too."""

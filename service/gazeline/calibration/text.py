@@ -7,7 +7,7 @@ from gazeline.calibration.correction import Calibration
 from gazeline.calibration.envelope import seal, unseal
 from gazeline.calibration.errors import BadCalibration
 from gazeline.calibration.setup import Setup
-from gazeline.gaze.screen import Screen
+from gazeline.geometry.screen import Screen
 
 _LABEL = "gc1"
 _PERSON = struct.Struct("<10f?")

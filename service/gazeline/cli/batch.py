@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from gazeline.errors import BadFile, GazelineError
-from gazeline.files.paths import Source
+from gazeline.offline.paths import Source
 
 _LOG_EVERY_S = 10
 

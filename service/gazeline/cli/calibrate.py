@@ -10,9 +10,9 @@ from gazeline.cli import flags
 from gazeline.cli.batch import for_each, say
 from gazeline.cli.common import Models, given, plain_errors
 from gazeline.errors import BadOption
-from gazeline.files.dots import gather_samples, read_dots
-from gazeline.files.paths import VIDEOS, Source, check_outputs, find_sources
-from gazeline.files.saved import save_calibration
+from gazeline.offline.dots import gather_samples, read_dots
+from gazeline.offline.paths import VIDEOS, Source, check_outputs, find_sources
+from gazeline.offline.saved import save_calibration
 from gazeline.settings import Settings
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def calibrate(
     head_pose: flags.HeadPose = None,
 ) -> None:
     """Make a calibration from each clip, given when each dot showed where."""
-    from gazeline.files.reader import Reader
+    from gazeline.offline.reader import Reader
 
     with plain_errors():
         screen = given(screen_px=screen_px, screen_cm=screen_cm, camera_cm=camera_cm)

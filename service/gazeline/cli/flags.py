@@ -5,7 +5,7 @@ from typing import Annotated, Any
 import typer
 
 from gazeline.cli.common import given
-from gazeline.options import TrackingOptions, parse_as
+from gazeline.schema.options import TrackingOptions, parse_as
 
 
 def _flag(name: str, *spellings: str) -> Any:

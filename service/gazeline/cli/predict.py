@@ -13,10 +13,10 @@ from gazeline.cli import flags
 from gazeline.cli.batch import as_ours, for_each
 from gazeline.cli.common import Models, given, plain_errors
 from gazeline.errors import BadFile, GazelineError
-from gazeline.files.fixations import FixationTable
-from gazeline.files.paths import PHOTOS, VIDEOS, Source, check_outputs, find_sources
-from gazeline.files.records import Csv, JsonLines, Record
-from gazeline.files.saved import calibration_file, load_calibration
+from gazeline.offline.fixations import FixationTable
+from gazeline.offline.paths import PHOTOS, VIDEOS, Source, check_outputs, find_sources
+from gazeline.offline.records import Csv, JsonLines, Record
+from gazeline.offline.saved import calibration_file, load_calibration
 from gazeline.settings import Settings
 
 
@@ -59,7 +59,7 @@ def predict(
     fixation_ms: flags.FixationMs = None,
 ) -> None:
     """Find the gaze in photos and videos, without a server."""
-    from gazeline.files.reader import Reader
+    from gazeline.offline.reader import Reader
 
     with plain_errors(), ExitStack() as files:
         options = flags.options_of(context, but=("calibration",))

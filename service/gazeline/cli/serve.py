@@ -27,7 +27,7 @@ def serve(
     ] = None,
 ) -> None:
     """Serve the HTTP API. Every setting is also an environment variable, GAZELINE_<NAME>."""
-    from gazeline.api import server
+    from gazeline.server import server
 
     flags = given(
         host=host,

@@ -8,11 +8,11 @@ import httpx
 from websockets.exceptions import WebSocketException
 from websockets.sync.client import connect
 
-from gazeline.answer import Answer
-from gazeline.client.keywords import GazeKeywords, StreamKeywords
 from gazeline.client.stream import Stream
 from gazeline.client.wire import ServiceError, as_text, encode
-from gazeline.images import ImageLike
+from gazeline.media.images import ImageLike
+from gazeline.schema.answer import Answer
+from gazeline.schema.keywords import GazeKeywords, StreamKeywords
 from gazeline.settings import is_loopback
 
 if TYPE_CHECKING:

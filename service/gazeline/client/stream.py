@@ -7,10 +7,10 @@ from typing import Unpack
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import ClientConnection
 
-from gazeline.answer import StreamAnswer
-from gazeline.client.keywords import StreamKeywords
 from gazeline.client.wire import ServiceError, as_text, encode
-from gazeline.images import ImageLike
+from gazeline.media.images import ImageLike
+from gazeline.schema.answer import StreamAnswer
+from gazeline.schema.keywords import StreamKeywords
 
 
 class Stream:

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from gazeline.errors import GazelineError
-from gazeline.images import ImageLike, checked_array
+from gazeline.media.images import ImageLike, checked_array
 
 _JPEG_QUALITY = 90
 

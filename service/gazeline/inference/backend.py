@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from time import perf_counter
 from typing import Generic, Protocol, TypeVar
 
+from gazeline.geometry.arrays import Floats
 from gazeline.inference.repository import Repository
 from gazeline.timing import record, stage
-from gazeline.vision.arrays import Floats
 
 T = TypeVar("T")
 U = TypeVar("U")

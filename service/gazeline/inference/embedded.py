@@ -9,8 +9,8 @@ import numpy as np
 from gazeline.errors import BadRepository
 from gazeline.inference.backend import Job, T, Tensors, on_thread
 from gazeline.inference.repository import Repository
+from gazeline.inference.runtime import open_session
 from gazeline.timing import stage
-from gazeline.vision.runtime import open_session
 
 _NETWORKS = {"msgazenet": ("aeri", "msgazenet"), "itracker": ("itracker",)}
 """Each model's networks, in order. Each takes its inputs by name from all that came before."""

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from gazeline.frame import Frame
+from gazeline.faces.face import Face
+from gazeline.faces.finder import FaceFinder, is_same_face
+from gazeline.media.frame import Frame
 from gazeline.tracking.people import Person, recognise
-from gazeline.vision.detect import FaceFinder, is_same_face
-from gazeline.vision.face import Face
 
 _SEARCH_EVERY_MS, _SEARCH_EVERY_FRAMES = 500, 15
 _BYSTANDERS = 2

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from gazeline.gaze.estimate import Estimate
-from gazeline.gaze.fixation import Dwell
-from gazeline.gaze.ray import Ray
-from gazeline.gaze.smooth import Smoother
-from gazeline.look import Look
-from gazeline.options import TrackingOptions
+from gazeline.geometry.ray import Ray
+from gazeline.models.estimate import Estimate
+from gazeline.pipeline.look import Look
+from gazeline.schema.options import TrackingOptions
+from gazeline.tracking.fixations import Dwell
+from gazeline.tracking.smoothing import Smoother
 
 LONGEST_BLINK_MS = 500
 """After longer than this without a gaze, the smoothing and the fixation start anew."""

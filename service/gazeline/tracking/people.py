@@ -5,9 +5,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from gazeline.faces.face import Face
+from gazeline.geometry.arrays import Floats
 from gazeline.tracking.history import History
-from gazeline.vision.arrays import Floats
-from gazeline.vision.face import Face
 
 _KEPT_MS, _KEPT_FRAMES = 1000, 30
 """Someone out of sight keeps their id and their place in the answer until either has passed."""

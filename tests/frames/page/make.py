@@ -7,9 +7,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from gazeline.vision.camera import Camera, focal_from_fov
-from gazeline.vision.geometry import HeadPose
-from gazeline.vision.view import View
+from gazeline.geometry.camera import Camera, focal_from_fov
+from gazeline.geometry.directions import HeadPose
+from gazeline.geometry.view import View
 from gazeline_training.render.facekit import FaceKit
 from gazeline_training.render.lighting import random_lighting
 from gazeline_training.render.posing import Expression
@@ -19,7 +19,7 @@ from gazeline_training.render.studio import Studio, before_backdrop
 from gazeline_training.render.webcam import on_screen
 
 FOLDER = Path(__file__).parent
-SAMPLE = FOLDER.parents[2] / "service/gazeline/web/sample.jpg"
+SAMPLE = FOLDER.parents[2] / "service/gazeline/server/web/sample.jpg"
 PERSON = 93_000_014  # no set holds this person
 PERCENTS = (10, 50, 90)  # where the page shows its dots, across and down
 TURNS = {"10-50": (-5, -14, 0), "90-50": (-5, 14, 0), "50-10": (9, 0, 0), "50-90": (-19, 0, 0)}

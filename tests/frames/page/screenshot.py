@@ -11,7 +11,7 @@ SETTLE_MS = 4000
 def main():
     with serving() as server, sync_playwright() as playwright, launch(playwright) as browser:
         page = browser.new_page(viewport={"width": 1280, "height": 690}, device_scale_factor=1.25)
-        seat_sitter(page, [ROOT / "service/gazeline/web/sample.jpg"])
+        seat_sitter(page, [ROOT / "service/gazeline/server/web/sample.jpg"])
         page.goto(str(server.http.base_url))
         page.get_by_role("button", name="Turn on camera").click()
         page.mouse.move(0, 0)

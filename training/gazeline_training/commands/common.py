@@ -58,7 +58,7 @@ def camera_options(
     fov_deg: float | None, focal_px: float | None, mirrored: bool
 ) -> dict[str, object]:
     """Those that were given, checked as `POST /gaze` checks them."""
-    from gazeline.options import parse_options
+    from gazeline.schema.options import parse_options
 
     named = {"fov_deg": fov_deg, "focal_px": focal_px, "mirrored": mirrored or None}
     given: dict[str, object] = {name: value for name, value in named.items() if value is not None}
@@ -75,7 +75,7 @@ def open_source(
     every: int,
 ) -> "Source":
     """The data set at `path`, as the options describe it."""
-    from gazeline.gaze.screen import Screen
+    from gazeline.geometry.screen import Screen
     from gazeline_training.datasets.sources import Source, read_source
 
     screen = None

@@ -91,7 +91,7 @@ def explain(
     mirrored: common.Mirrored = False,
 ) -> None:
     """Draw Grad-CAM++ maps of what iTracker goes by."""
-    from gazeline.options import parse_options
+    from gazeline.schema.options import parse_options
     from gazeline_training import explain as maps
 
     with plain_errors():

@@ -5,17 +5,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gazeline.frame import Frame, make_frame
-from gazeline.gaze.estimate import OPEN_FROM_CM
-from gazeline.options import parse_options
+from gazeline.faces.face import Face, face_from_corners
+from gazeline.faces.finder import FaceFinder
+from gazeline.geometry.arrays import Floats
+from gazeline.geometry.directions import unit
+from gazeline.media.decode import decode
+from gazeline.media.frame import Frame, make_frame
+from gazeline.models.estimate import OPEN_FROM_CM
+from gazeline.models.eye_patches import eye_views
+from gazeline.models.face_crops import frame_face
+from gazeline.schema.options import parse_options
 from gazeline.settings import Settings
-from gazeline.vision.arrays import Floats
-from gazeline.vision.crops import frame_face
-from gazeline.vision.decode import decode
-from gazeline.vision.detect import FaceFinder
-from gazeline.vision.face import Face, face_from_corners
-from gazeline.vision.geometry import unit
-from gazeline.vision.normalise import eye_views
 from gazeline_training.datasets import rows
 from gazeline_training.datasets.rows import EYE_VIEW_SIZE, Kind, Row
 from gazeline_training.datasets.samples import Photo

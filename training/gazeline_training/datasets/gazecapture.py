@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from gazeline.vision.arrays import Floats
+from gazeline.geometry.arrays import Floats
 from gazeline_training.datasets.samples import Photo, target_from_point
 
 _ORIENTATIONS = {1: "portrait", 2: "upside down", 3: "home button right", 4: "home button left"}

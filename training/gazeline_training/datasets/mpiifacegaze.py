@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from scipy.io import loadmat
 
-from gazeline.vision.camera import Camera
+from gazeline.geometry.camera import Camera
 from gazeline_training.datasets.samples import Distortion, Photo
 
 _EYE_CORNERS, _HEAD_TRANSLATION, _TARGET = slice(3, 11), slice(18, 21), slice(24, 27)

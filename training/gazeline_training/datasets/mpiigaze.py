@@ -12,9 +12,9 @@ import cv2
 import numpy as np
 from scipy.io import loadmat
 
-from gazeline.vision.arrays import Floats, Pixels
-from gazeline.vision.geometry import unit
-from gazeline.vision.normalise import PATCH_SIZE
+from gazeline.geometry.arrays import Floats, Pixels
+from gazeline.geometry.directions import unit
+from gazeline.models.eye_patches import PATCH_SIZE
 from gazeline_training.datasets.rows import EYE_VIEW_SIZE, Row, eye_row
 from gazeline_training.datasets.samples import CutEye
 

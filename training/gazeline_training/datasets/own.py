@@ -4,10 +4,10 @@ from pathlib import Path
 
 import numpy as np
 
-from gazeline.gaze.screen import Screen
-from gazeline.table import Line, read_table
-from gazeline.vision.arrays import Floats
-from gazeline.vision.geometry import vector_from_angles
+from gazeline.geometry.arrays import Floats
+from gazeline.geometry.directions import vector_from_angles
+from gazeline.geometry.screen import Screen
+from gazeline.offline.table import Line, read_table
 from gazeline_training.datasets.people import Split
 from gazeline_training.datasets.samples import Photo, target_from_point
 

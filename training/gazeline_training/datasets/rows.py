@@ -11,10 +11,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from gazeline.vision.arrays import Floats, Pixels
-from gazeline.vision.crops import Framing
-from gazeline.vision.face import Face
-from gazeline.vision.view import View
+from gazeline.faces.face import Face
+from gazeline.geometry.arrays import Floats, Pixels
+from gazeline.geometry.view import View
+from gazeline.models.face_crops import Framing
 from gazeline_training.cache import replacing
 
 Kind = Literal["eyes", "faces", "crops"]

@@ -8,8 +8,8 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from gazeline.vision.arrays import Floats
-from gazeline.vision.geometry import unit
+from gazeline.geometry.arrays import Floats
+from gazeline.geometry.directions import unit
 from gazeline_training.datasets.people import Split
 from gazeline_training.datasets.rows import Row
 

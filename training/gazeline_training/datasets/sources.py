@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from gazeline.gaze.screen import Screen
+from gazeline.geometry.screen import Screen
 from gazeline_training.datasets import gazecapture, mpiifacegaze, mpiigaze, own, rendered, unityeyes
 from gazeline_training.datasets.samples import CutEye, Photo
 

@@ -12,9 +12,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from gazeline.vision.arrays import Floats, Pixels
-from gazeline.vision.decode import decode
-from gazeline.vision.normalise import DISTANCE_CM, FOCAL_PX
+from gazeline.geometry.arrays import Floats, Pixels
+from gazeline.media.decode import decode
+from gazeline.models.eye_patches import DISTANCE_CM, FOCAL_PX
 from gazeline_training.datasets.rows import EYE_VIEW_SIZE, Row, eye_row
 from gazeline_training.datasets.samples import CutEye
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gazeline.vision.arrays import Floats
+from gazeline.geometry.arrays import Floats
 from gazeline_training.evaluate.outcome import Outcome
 
 _MOST_PEOPLE_LISTED = 20

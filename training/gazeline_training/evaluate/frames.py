@@ -12,12 +12,12 @@ import numpy as np
 from rich.console import Console
 from rich.progress import track
 
-from gazeline.answer import Answer, FaceAnswer
 from gazeline.errors import GazelineError
+from gazeline.geometry.arrays import Pixels
+from gazeline.media.decode import decode
 from gazeline.predictor import Predictor
+from gazeline.schema.answer import Answer, FaceAnswer
 from gazeline.settings import Settings
-from gazeline.vision.arrays import Pixels
-from gazeline.vision.decode import decode
 from gazeline_training.datasets.samples import Photo
 from gazeline_training.datasets.sources import Source
 from gazeline_training.evaluate.outcome import Outcome, Ray, noise_of

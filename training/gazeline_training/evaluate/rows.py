@@ -8,9 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from gazeline.vision.arrays import Floats, Pixels
-from gazeline.vision.geometry import unit
-from gazeline.vision.normalise import DISTANCE_CM, PATCH_SIZE
+from gazeline.geometry.arrays import Floats, Pixels
+from gazeline.geometry.directions import unit
+from gazeline.models.eye_patches import DISTANCE_CM, PATCH_SIZE
 from gazeline_training import weights
 from gazeline_training.datasets.rows import EYE_VIEW_SIZE, read_shard, shard_paths
 from gazeline_training.evaluate.outcome import Outcome, Ray, noise_of

@@ -11,8 +11,8 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from gazeline.vision.arrays import Floats
-from gazeline.vision.runtime import open_session
+from gazeline.geometry.arrays import Floats
+from gazeline.inference.runtime import open_session
 from gazeline_training.export.signatures import Signature
 
 _TOLERANCE = 1e-3

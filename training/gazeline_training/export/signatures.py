@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from gazeline.vision.face_network import CROP_PX
-from gazeline.vision.normalise import PATCH_SIZE
+from gazeline.faces.landmarks import CROP_PX
+from gazeline.models.eye_patches import PATCH_SIZE
 
 Shapes = dict[str, tuple[int, ...]]
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gazeline.vision.face_network import CROP_PX
+from gazeline.faces.landmarks import CROP_PX
 from gazeline_training.networks.layers import Residual, conv_norm_relu, standardised
 
 PRESETS: dict[str, dict[str, Any]] = {"compact": {"widths": (16, 32, 64, 96, 128)}}

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gazeline.vision.arrays import Floats
+from gazeline.geometry.arrays import Floats
 from gazeline_training.render.curves import SIDES, bump, ramp
 from gazeline_training.render.mesh import Mesh
 

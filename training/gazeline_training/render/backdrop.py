@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from gazeline.vision.arrays import Floats, Pixels
+from gazeline.geometry.arrays import Floats, Pixels
 
 
 def random_backdrop(

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from gazeline.vision.arrays import Floats, Pixels
-from gazeline.vision.camera import Camera
-from gazeline.vision.crops import frame_face
-from gazeline.vision.face_network import view_of_face
-from gazeline.vision.view import View
+from gazeline.faces.landmarks import view_of_face
+from gazeline.geometry.arrays import Floats, Pixels
+from gazeline.geometry.camera import Camera
+from gazeline.geometry.view import View
+from gazeline.models.face_crops import frame_face
 from gazeline_training.datasets import rows
 from gazeline_training.datasets.rows import FACE_VIEW_CM, FACE_VIEW_PX, Kind, Row
 from gazeline_training.render.backdrop import random_backdrop

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gazeline.vision.arrays import Floats
+from gazeline.geometry.arrays import Floats
 
 SIDES = (-1, 1)
 """The sign of x for the person's right eye and for the left."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from gazeline.vision.arrays import Floats
+from gazeline.geometry.arrays import Floats
 from gazeline_training.cache import replacing
 
 # Vertex ranges, from the kit's README.

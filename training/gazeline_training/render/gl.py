@@ -8,7 +8,7 @@ from typing import Any
 import moderngl
 import numpy as np
 
-from gazeline.vision.arrays import Floats
+from gazeline.geometry.arrays import Floats
 
 SUPERSAMPLING = 2
 

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gazeline.vision.arrays import Floats
-from gazeline.vision.geometry import unit
+from gazeline.geometry.arrays import Floats
+from gazeline.geometry.directions import unit
 from gazeline_training.render.curves import along
 from gazeline_training.render.props import Prop, joined, sheets
 

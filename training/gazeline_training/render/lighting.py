@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gazeline.vision.arrays import Floats
+from gazeline.geometry.arrays import Floats
 from gazeline_training.render.complexion import Uniforms
 from gazeline_training.render.curves import direction
 

@@ -7,8 +7,8 @@ from scipy import sparse
 from scipy.sparse.csgraph import dijkstra
 from scipy.spatial import cKDTree
 
-from gazeline.vision.arrays import Floats
-from gazeline.vision.geometry import unit
+from gazeline.geometry.arrays import Floats
+from gazeline.geometry.directions import unit
 from gazeline_training.render import facekit
 from gazeline_training.render.curves import along, bump, ramp
 from gazeline_training.render.facekit import FaceKit

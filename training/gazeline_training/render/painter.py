@@ -6,9 +6,9 @@ import cv2
 import moderngl
 import numpy as np
 
-from gazeline.vision.arrays import Floats, Pixels
-from gazeline.vision.geometry import axes_along
-from gazeline.vision.view import View
+from gazeline.geometry.arrays import Floats, Pixels
+from gazeline.geometry.directions import axes_along
+from gazeline.geometry.view import View
 from gazeline_training.render import props
 from gazeline_training.render.anatomy import CORNEA_PER_EYEBALL
 from gazeline_training.render.backdrop import scatter_shapes

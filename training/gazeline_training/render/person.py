@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gazeline.vision.arrays import Floats, Pixels
+from gazeline.geometry.arrays import Floats, Pixels
 from gazeline_training.render import complexion
 from gazeline_training.render.anatomy import Anatomy, random_anatomy
 from gazeline_training.render.complexion import Uniforms

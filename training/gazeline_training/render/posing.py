@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gazeline.vision.arrays import Floats
-from gazeline.vision.geometry import axes_along
+from gazeline.geometry.arrays import Floats
+from gazeline.geometry.directions import axes_along
 from gazeline_training.render.anatomy import Anatomy, margin_height
 from gazeline_training.render.curves import SIDES, direction, ramp
 from gazeline_training.render.mesh import Mesh

@@ -6,8 +6,8 @@ from functools import cache
 
 import numpy as np
 
-from gazeline.vision.arrays import Floats
-from gazeline.vision.geometry import unit
+from gazeline.geometry.arrays import Floats
+from gazeline.geometry.directions import unit
 
 LAYOUT = ("3f 3f 3f 1f 2f", "position", "normal", "albedo", "gloss", "strand")
 _COLUMNS = 12

@@ -4,8 +4,13 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from gazeline.vision.arrays import Floats
-from gazeline.vision.geometry import HeadPose, angles_from_vector, axes_along, vector_from_angles
+from gazeline.geometry.arrays import Floats
+from gazeline.geometry.directions import (
+    HeadPose,
+    angles_from_vector,
+    axes_along,
+    vector_from_angles,
+)
 from gazeline_training.render.lighting import Lighting, random_lighting
 from gazeline_training.render.posing import Expression
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from gazeline.vision.arrays import Floats, Pixels
+from gazeline.geometry.arrays import Floats, Pixels
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from gazeline.vision.arrays import Floats, Pixels
+from gazeline.geometry.arrays import Floats, Pixels
 from gazeline_training.datasets.rows import read_shard, shard_paths
 
 _WIDTH = 1536

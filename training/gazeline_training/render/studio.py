@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gazeline.vision.arrays import Floats, Pixels
-from gazeline.vision.camera import Camera
-from gazeline.vision.face import EYE_CORNERS, Face
-from gazeline.vision.geometry import unit
-from gazeline.vision.normalise import DISTANCE_CM, FOCAL_PX, eye_views
-from gazeline.vision.view import View
+from gazeline.faces.face import EYE_CORNERS, Face
+from gazeline.geometry.arrays import Floats, Pixels
+from gazeline.geometry.camera import Camera
+from gazeline.geometry.directions import unit
+from gazeline.geometry.view import View
+from gazeline.models.eye_patches import DISTANCE_CM, FOCAL_PX, eye_views
 from gazeline_training.datasets.rows import EYE_VIEW_SIZE
 from gazeline_training.render.backdrop import random_backdrop
 from gazeline_training.render.facekit import FaceKit

@@ -8,9 +8,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from gazeline.vision.arrays import Floats
-from gazeline.vision.camera import focal_from_fov
-from gazeline.vision.geometry import HeadPose, angles_from_vector, axes_along, unit
+from gazeline.geometry.arrays import Floats
+from gazeline.geometry.camera import focal_from_fov
+from gazeline.geometry.directions import HeadPose, angles_from_vector, axes_along, unit
 from gazeline_training.cache import replacing
 from gazeline_training.render.backdrop import random_backdrop
 from gazeline_training.render.batches import describe

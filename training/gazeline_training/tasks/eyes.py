@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gazeline.vision.normalise import PATCH_SIZE
+from gazeline.models.eye_patches import PATCH_SIZE
 from gazeline_training.augment.dice import Dice
 from gazeline_training.augment.paper import equalised
 from gazeline_training.tasks.pairs import CONSISTENCY, Pairs

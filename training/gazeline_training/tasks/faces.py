@@ -7,8 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gazeline.vision.face import EYE_CORNERS
-from gazeline.vision.face_network import CROP_CM, CROP_PX
+from gazeline.faces.face import EYE_CORNERS
+from gazeline.faces.landmarks import CROP_CM, CROP_PX
 from gazeline_training.augment.dice import Dice
 from gazeline_training.augment.placement import Placement
 from gazeline_training.augment.webcam import covered, cut_off, through_webcam, unevenly_lit

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from gazeline.vision.normalise import PATCH_SIZE
+from gazeline.models.eye_patches import PATCH_SIZE
 from gazeline_training.augment.dice import Dice
 from gazeline_training.augment.paper import equalised, randomised
 from gazeline_training.augment.placement import Placement

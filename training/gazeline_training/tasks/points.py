@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gazeline.vision.normalise import DISTANCE_CM
+from gazeline.models.eye_patches import DISTANCE_CM
 from gazeline_training.augment.dice import Dice
 from gazeline_training.augment.placement import Placement
 from gazeline_training.augment.webcam import covered, through_webcam, unevenly_lit

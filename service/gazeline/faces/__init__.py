@@ -1,0 +1,1 @@
+"""Finding and following faces, with their landmarks and pose."""

@@ -1,0 +1,82 @@
+"""A face as the later stages need it, whether we found it or the caller did."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from gazeline.geometry.arrays import Floats
+from gazeline.geometry.camera import Camera
+from gazeline.geometry.directions import HeadPose, unit
+
+EYE_DISTANCE_CM = 6.3
+"""The adult mean between the eyes' centres: the yardstick for every distance from the camera."""
+
+EYE_CORNERS = [36, 39, 42, 45]
+"""Where the corners stand among the 68 Multi-PIE landmarks, from the image's left to its right."""
+
+_MOST_FORESHORTENING = math.cos(math.radians(70))
+
+
+@dataclass(frozen=True)
+class Face:
+    """One face in an unmirrored image. Pairs hold the person's right eye, then the left.
+
+    Attributes:
+        eye_corners_px: (4, 2), from the outer corner of the right eye to that of the left.
+        eye_centres_cm: (2, 3), in the camera's frame.
+        head: None for a caller's corners that came without a pose.
+        landmarks_px: (68, 2). It and the fields after it come from the face network alone.
+        openness: (2,), the gap between the lids in cm, at most 1; 0 for a hidden eye.
+    """
+
+    eye_corners_px: Floats
+    eye_centres_cm: Floats
+    head: HeadPose | None
+    landmarks_px: Floats | None = None
+    confidence: float | None = None
+    openness: Floats | None = None
+
+    @property
+    def eye_centres_px(self) -> Floats:
+        """(2, 2), each the midpoint of an eye's corners."""
+        centres: Floats = (self.eye_corners_px[::2] + self.eye_corners_px[1::2]) / 2
+        return centres
+
+    @property
+    def origin_cm(self) -> Floats:
+        """(3,), the midpoint between the eyes."""
+        origin: Floats = (self.eye_centres_cm[0] + self.eye_centres_cm[1]) / 2
+        return origin
+
+    @property
+    def box_px(self) -> tuple[float, float, float, float] | None:
+        """Left, top, width and height of the landmarks."""
+        if self.landmarks_px is None:
+            return None
+        low, high = self.landmarks_px.min(0), self.landmarks_px.max(0)
+        (left, top), (width, height) = low.tolist(), (high - low).tolist()
+        return left, top, width, height
+
+
+def place_eyes(
+    centres_px: Floats, camera: Camera, head: HeadPose | None, distance_cm: float | None = None
+) -> Floats:
+    """The eyes (2, 3) in cm, on their rays (2, 2), and as far apart in depth as `head` implies.
+
+    Without `distance_cm` to their midpoint, it follows from the angle between the rays.
+    """
+    rays = unit(camera.rays(centres_px))
+    lean = float(head.camera_from_head[:, 0] @ unit(rays[0] + rays[1])) if head else 0.0
+    if distance_cm is None:
+        foreshortening = max(math.sqrt(max(1 - lean**2, 0)), _MOST_FORESHORTENING)
+        distance_cm = EYE_DISTANCE_CM * foreshortening / math.dist(rays[0], rays[1])
+    depth_cm = lean * min(EYE_DISTANCE_CM, distance_cm) / 2
+    centres_cm: Floats = rays * np.array([[distance_cm - depth_cm], [distance_cm + depth_cm]])
+    return centres_cm
+
+
+def face_from_corners(corners_px: Floats, camera: Camera, head: HeadPose | None) -> Face:
+    """The face with these eye corners (4, 2), whose two eyes must not coincide."""
+    centres_px = (corners_px[::2] + corners_px[1::2]) / 2
+    return Face(corners_px, place_eyes(centres_px, camera, head), head)

@@ -1,0 +1,61 @@
+"""Our face network: is this a face, and where are its landmarks and how is it turned?"""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from gazeline.faces.face import EYE_CORNERS, Face, place_eyes
+from gazeline.geometry.arrays import Floats, Pixels
+from gazeline.geometry.camera import Camera
+from gazeline.geometry.directions import HeadPose, axes_along
+from gazeline.geometry.view import View
+from gazeline.inference.runtime import open_session
+
+CROP_PX = 96
+CROP_CM = 18.0
+"""How much of the face a well-placed crop spans, at the distance of the eyes."""
+
+WEIGHTS = Path(__file__).parent / "weights" / "face.onnx"
+
+_MIDDLE_CM = np.array([0, 2.8, 1.2])  # from between the eyes, in the head's frame
+
+
+def view_of_face(
+    face: Face, camera: Camera, size_px: int = CROP_PX, span_cm: float = CROP_CM
+) -> View:
+    """The crop in which the network works best: centred on the face, and upright."""
+    right, left = face.eye_centres_cm
+    middle = face.origin_cm + (face.head.camera_from_head @ _MIDDLE_CM if face.head else 0)
+    focal_px = size_px * math.hypot(*face.origin_cm) / span_cm
+    return View(camera, axes_along(middle, left - right), focal_px, (size_px, size_px))
+
+
+def view_of_square(centre_px: Floats, side_px: float, camera: Camera) -> View:
+    """A first crop, from a square in the image."""
+    ray = camera.rays(centre_px)
+    focal_px = camera.focal_px * CROP_PX / side_px * math.hypot(*ray) ** 1.5
+    return View(camera, axes_along(ray, np.array([1.0, 0, 0])), focal_px, (CROP_PX, CROP_PX))
+
+
+class FaceNetwork:
+    """Runs the network on one crop at a time. Safe to share between threads."""
+
+    def __init__(self, weights: Path = WEIGHTS) -> None:
+        self._session = open_session(weights)
+
+    def read(self, grey: Pixels, view: View) -> Face:
+        """The face that best explains the view; its `confidence` says whether there is one."""
+        crop = view.cut(grey)[None, None].astype(np.float32) / 255
+        confidence, landmarks, axes, zoom, openness = (
+            output[0].astype(float) for output in self._session.run(None, {"face": crop})
+        )
+        landmarks_px = view.to_image(landmarks)
+        head_from_view = axes_along(axes[3:], axes[:3])
+        head = HeadPose.from_rotation((head_from_view @ view.view_from_camera).T)
+        distance_cm = view.focal_px * CROP_CM / CROP_PX * math.exp(-zoom[0])
+        corners_px = landmarks_px[EYE_CORNERS]
+        centres_cm = place_eyes(
+            (corners_px[::2] + corners_px[1::2]) / 2, view.camera, head, distance_cm
+        )
+        return Face(corners_px, centres_cm, head, landmarks_px, float(confidence[0]), openness)

@@ -1,1 +1,0 @@
-"""What becomes of a gaze once a network has estimated it. No pixels, no web."""

@@ -1,0 +1,1 @@
+"""Cameras and lenses, directions, virtual views, rays and screens."""

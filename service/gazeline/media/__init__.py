@@ -1,0 +1,1 @@
+"""Images and videos in and out, and a frame with its lens."""

@@ -1,0 +1,47 @@
+"""One gaze from two eyes."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from gazeline.geometry.arrays import Floats
+from gazeline.geometry.directions import unit
+from gazeline.models.estimate import Gaze
+
+ERROR_CORRELATION = 0.3
+"""Between the errors of a person's two eyes. On renders, their mean errs a fifth less than one."""
+
+_DISAGREEMENT = 0.2
+"""The share of the angle between the two eyes' gazes that counts as further uncertainty."""
+
+_LEAST_UNCERTAINTY_DEG = 0.1
+
+
+def from_between_eyes(gaze: Gaze, eye_cm: Floats, origin_cm: Floats) -> Gaze:
+    """One eye's gaze, as the ray to the same target from the point between the eyes.
+
+    The eyes converge, by 6° on a screen 60 cm away. Without this the point would jump when one
+    closes. The target is taken to be as far away as the camera; for two eyes that cancels out.
+    """
+    target_cm = eye_cm + gaze.direction * math.hypot(*origin_cm)
+    return Gaze(unit(target_cm - origin_cm), gaze.uncertainty_deg)
+
+
+def fuse(eyes: Sequence[Gaze]) -> Gaze | None:
+    """The mean of the open eyes' gazes, weighted by 1 / uncertainty, or None without any.
+
+    That is flatter than by variance: the eyes are mirror images, so their errors in yaw cancel.
+    """
+    if not eyes:
+        return None
+    errors_deg = np.maximum([eye.uncertainty_deg for eye in eyes], _LEAST_UNCERTAINTY_DEG)
+    weights = 1 / errors_deg / (1 / errors_deg).sum()
+    shares_deg = weights * errors_deg
+    together, apart = shares_deg.sum() ** 2, shares_deg @ shares_deg
+    expected_deg = math.sqrt(ERROR_CORRELATION * together + (1 - ERROR_CORRELATION) * apart)
+    between_deg = math.degrees(math.dist(eyes[0].direction, eyes[-1].direction))
+    return Gaze(
+        unit(weights @ np.array([eye.direction for eye in eyes])),
+        math.hypot(expected_deg, _DISAGREEMENT * between_deg),
+    )

@@ -1,0 +1,1 @@
+"""The one order of stages, from bytes to an answer."""

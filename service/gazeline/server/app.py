@@ -1,0 +1,56 @@
+"""The ASGI application."""
+
+from fastapi import FastAPI
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+
+from gazeline import __version__
+from gazeline.inference.backend import Backend
+from gazeline.inference.embedded import EmbeddedBackend
+from gazeline.inference.repository import Repository
+from gazeline.server import calibration, openapi, routes, stream
+from gazeline.server.access import guards
+from gazeline.server.gateway import Gateway
+from gazeline.server.observe import Observe
+from gazeline.server.page import add_page
+from gazeline.server.problems import AnswerErrors, answer_error
+from gazeline.settings import Settings
+
+
+def create_app(settings: Settings) -> FastAPI:
+    """The service, with its models loaded."""
+    gateway = Gateway(settings, _backend(settings))
+    app = FastAPIOffline(
+        title="gazeline",
+        summary="Where people look, from an ordinary picture.",
+        version=__version__,
+        lifespan=lambda _: gateway.running(),
+        middleware=[
+            Middleware(Observe, settings.log_requests),
+            *guards(settings),
+            Middleware(AnswerErrors),
+        ],
+        exception_handlers={HTTPException: answer_error},
+        redirect_slashes=False,
+        redoc_url=None,
+        static_url="/web/docs",
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
+    )
+    app.state.gateway = gateway
+    app.include_router(routes.router)
+    app.include_router(calibration.router)
+    app.include_router(stream.router)
+    add_page(app)
+    if settings.api_keys:
+        openapi.require_key(app.openapi())
+    return app
+
+
+def _backend(settings: Settings) -> Backend:
+    repository = Repository.read(settings.models)
+    if settings.triton is None:
+        return EmbeddedBackend(repository)
+    from gazeline.inference.triton import TritonBackend  # gRPC is large: only those who use it pay
+
+    return TritonBackend(repository, settings.triton, settings.triton_timeout_s)

@@ -1,0 +1,119 @@
+"""The parts of the OpenAPI document that FastAPI cannot infer, as `/gaze` parses by itself."""
+
+from collections import defaultdict
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from gazeline import errors
+from gazeline.calibration.errors import BadCalibration, CalibrationMismatch
+from gazeline.schema.answer import Answer
+from gazeline.schema.options import Options
+from gazeline.server.access import OPEN_PATHS
+from gazeline.server.problems import MEDIA_TYPE, Problem
+
+Json = dict[str, Any]
+
+_EXAMPLE: Answer = {
+    "model": "msgazenet",
+    "image": {"width": 640, "height": 480},
+    "camera": {"focal_px": 571.3, "source": "default"},
+    "faces": [
+        {
+            "box": {"x": 231, "y": 182, "width": 168, "height": 168},
+            "confidence": 0.99,
+            "gaze": {
+                "pitch_deg": -11.2,
+                "yaw_deg": 4.0,
+                "vector": [-0.0684, 0.1942, -0.9786],
+                "origin_cm": [-0.5, -3.1, 56.0],
+                "uncertainty_deg": 4.1,
+            },
+            "point": {"x_cm": 4.42, "y_cm": -8.02},
+            "head": {"pitch_deg": -3.0, "yaw_deg": 1.5, "roll_deg": 0.4},
+            "eyes": {
+                "left": {"center_px": [347.0, 208.5], "openness": 0.8, "open": True},
+                "right": {"center_px": [283.0, 208.1], "openness": 0.8, "open": True},
+            },
+            "calibrated": False,
+            "raw": "(opaque)",
+        }
+    ],
+}
+
+
+def problems(*kinds: type[errors.GazelineError]) -> dict[int | str, Json]:
+    """The responses for these errors: one for each status, which lists its codes."""
+    codes = defaultdict(list)
+    for kind in kinds:
+        codes[kind.status].append(f"`{kind.code}`")
+    content = {MEDIA_TYPE: {"schema": TypeAdapter(Problem).json_schema()}}
+    return {
+        status: {"description": " or ".join(names), "content": content}
+        for status, names in codes.items()
+    }
+
+
+def require_key(document: Json) -> None:
+    """Marks the routes that need a key, which gives Swagger UI its Authorize button."""
+    document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    for path, operations in document["paths"].items():
+        for operation in operations.values():
+            operation["security"] = [] if path in OPEN_PATHS else [{"key": []}]
+
+
+def _query_parameter(name: str, field: Json) -> Json:
+    """A query has no null, and OpenAPI's tools read `items` better than `prefixItems`."""
+    schema = dict(field["anyOf"][0] if "anyOf" in field else field)
+    if schema.pop("prefixItems", None):
+        schema["items"] = {"type": "number"}
+    description = field["description"]
+    return {
+        "name": name,
+        "in": "query",
+        "description": description,
+        "schema": schema,
+        "explode": False,
+    }
+
+
+_FILE = {"type": "string", "format": "binary"}
+_FORM = {"type": "object", "properties": {"image": _FILE}, "required": ["image"]}
+
+GAZE_REQUEST: Json = {
+    "parameters": [
+        _query_parameter(name, field)
+        for name, field in Options.model_json_schema()["properties"].items()
+    ],
+    "requestBody": {
+        "description": "A JPEG, PNG, WebP, HEIC, AVIF, BMP, TIFF or GIF file, bare or in a form.",
+        "required": True,
+        "content": {
+            "application/octet-stream": {"schema": _FILE},
+            "multipart/form-data": {"schema": _FORM},
+        },
+    },
+}
+
+GAZE_RESPONSES: dict[int | str, Json] = {
+    200: {"model": Answer, "content": {"application/json": {"example": _EXAMPLE}}},
+    **problems(
+        errors.NoImage,
+        errors.BadForm,
+        errors.BadKey,
+        errors.ForeignOrigin,
+        errors.ForeignHost,
+        errors.SlowBody,
+        errors.BodyTooLarge,
+        errors.TooManyPixels,
+        errors.UnsupportedImage,
+        errors.DamagedImage,
+        errors.BadOption,
+        BadCalibration,
+        CalibrationMismatch,
+        errors.Overloaded,
+        errors.TritonUnavailable,
+        errors.TritonMismatch,
+        errors.DeadlinePassed,
+    ),
+}
