@@ -7,12 +7,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gazeline_training.augment.dice import Dice
 from gazeline_training.augment.paper import equalised, randomised
 from gazeline_training.augment.placement import Placement
+from gazeline_training.augment.sampler import Sampler
 from gazeline_training.augment.webcam import through_webcam
-from gazeline_training.tasks.eyes import angles_from_vectors, vectors_from_angles
-from gazeline_training.tasks.task import radians_between
+from gazeline_training.objectives.base import radians_between
+from gazeline_training.objectives.msgazenet import angles_from_vectors, vectors_from_angles
 
 
 def spot(x, y, side):
@@ -44,14 +44,14 @@ def test_equalisation_is_opencvs(seed, levels):
 def test_a_poor_webcam_does_not_move_things():
     torch.manual_seed(0)
     pictures = spot(40, 17, 60).expand(300, -1, -1, -1) * 0.7 + 0.2
-    mean = through_webcam(pictures, Dice(pictures), 3.4).mean(0)
+    mean = through_webcam(pictures, Sampler(pictures), 3.4).mean(0)
     assert centroid((mean - 0.25).clamp(min=0)) == pytest.approx([40, 17], abs=0.1)
 
 
 def test_the_papers_randomisations_change_only_their_share():
     torch.manual_seed(0)
     pictures = torch.rand(400, 1, 36, 60)
-    untouched = (randomised(pictures, Dice(pictures), 0.1) == pictures).flatten(1).all(1)
+    untouched = (randomised(pictures, Sampler(pictures), 0.1) == pictures).flatten(1).all(1)
     assert untouched.float().mean() == pytest.approx(0.9**6, abs=0.08)
 
 

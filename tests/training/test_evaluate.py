@@ -9,15 +9,15 @@ import pytest
 from small_sets import LOOKS, true_point, write_gazecapture, write_mpiigaze
 
 from gazeline.geometry.directions import degrees_between, vector_from_angles
-from gazeline_training import weights
-from gazeline_training.datasets.importing import import_set
-from gazeline_training.datasets.people import Member
-from gazeline_training.datasets.sources import read_source
+from gazeline_training.data.importers.importing import import_set
+from gazeline_training.data.importers.sources import read_source
+from gazeline_training.data.splits import Member
+from gazeline_training.engine.train import Run
 from gazeline_training.evaluate import frames
 from gazeline_training.evaluate.outcome import Outcome, Ray, noise_of
 from gazeline_training.evaluate.protocols import benchmark, folds_of
 from gazeline_training.evaluate.report import write_report
-from gazeline_training.train import Run
+from gazeline_training.networks import weights
 
 
 def test_figures_of_known_errors(tmp_path):
@@ -87,7 +87,7 @@ def test_gazecaptures_test_split_is_measured_in_its_own_cm(tmp_path, network, pr
     import_set(source, tmp_path / "set")
     idle = {"epochs": 1, "learning_rate": 1e-9, "start_from": weights.SHIPPED}
     run = Run(network, tmp_path / "set", tmp_path / "out", **idle)
-    outcomes = benchmark(run, protocol, 5, None)
+    outcomes = benchmark(run, protocol, 5)
     assert {outcome.person for outcome in outcomes} == {"00005"}
     wanted = [list(true_point(name).values()) for name in LOOKS[1:]]
     true = np.array([outcome.true.point_cm for outcome in outcomes])

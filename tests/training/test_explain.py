@@ -4,7 +4,7 @@ import pytest
 import torch
 from small_sets import FRAMES
 
-from gazeline_training.explain import grad_cam_plus_plus, heat_maps
+from gazeline_training.evaluate.explain import grad_cam_plus_plus, heat_maps
 from gazeline_training.networks.itracker import PRESETS, ITracker
 
 

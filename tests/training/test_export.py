@@ -7,9 +7,9 @@ import pytest
 import torch
 
 from gazeline.faces import landmarks
-from gazeline_training import weights
 from gazeline_training.export import formats, signatures
 from gazeline_training.export.repository import write_repository
+from gazeline_training.networks import weights
 
 COMMITTED = Path(__file__).parents[2] / "model_repository"
 SIGNATURES = {
@@ -56,6 +56,6 @@ def test_nothing_is_written_if_a_format_disagrees(tmp_path, monkeypatch):
 
 
 def test_weights_of_an_unknown_format_are_refused(tmp_path):
-    (tmp_path / "aeri.json").write_text(json.dumps({"format": 2}))
-    with pytest.raises(ValueError, match="format 2"):
+    (tmp_path / "aeri.json").write_text(json.dumps({"format": 3}))
+    with pytest.raises(ValueError, match="format 3"):
         weights.load(tmp_path, "aeri")

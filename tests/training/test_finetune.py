@@ -10,12 +10,11 @@ import torch
 from small_sets import FRAMES, LOOKS, TRUTH, write_own, write_unityeyes
 
 import gazeline
-from gazeline_training import imagenet, weights
-from gazeline_training.datasets.importing import import_set
-from gazeline_training.datasets.sources import read_source
+from gazeline_training.data.importers.importing import import_set
+from gazeline_training.data.importers.sources import read_source
+from gazeline_training.engine.train import Run, train
 from gazeline_training.export.repository import write_repository
-from gazeline_training.networks import build
-from gazeline_training.train import Run, train
+from gazeline_training.networks import build, imagenet, weights
 
 sys.path.append(str(FRAMES.parent / "service"))
 from servers import serving

@@ -22,10 +22,10 @@ from small_sets import (
 from gazeline.geometry.directions import angles_from_vector, degrees_between, unit
 from gazeline.geometry.screen import Screen
 from gazeline.models.eye_patches import eye_patches, eye_views
-from gazeline_training.datasets.importing import import_set
-from gazeline_training.datasets.people import read_members, training_and_validation
-from gazeline_training.datasets.rows import read_shard, shard_paths
-from gazeline_training.datasets.sources import read_source
+from gazeline_training.data.importers.importing import import_set
+from gazeline_training.data.importers.sources import read_source
+from gazeline_training.data.rows import read_shard, shard_paths
+from gazeline_training.data.splits import read_members, training_and_validation
 
 PUBLISHED_UNITYEYES = FRAMES.parents[2] / "shared/data/formats/unityeyes"
 

@@ -12,10 +12,10 @@ from safetensors import SafetensorError
 from gazeline import GazelineError, Predictor, Settings
 from gazeline.calibration.envelope import seal
 from gazeline.calibration.text import read_calibration
-from gazeline_training import weights
-from gazeline_training.datasets.rows import FORMAT, read_shard
+from gazeline_training.data.rows import FORMAT, read_shard
+from gazeline_training.engine.checkpoint import Checkpoint
+from gazeline_training.networks import weights
 from gazeline_training.render.facekit import FaceKit
-from gazeline_training.train import _resume
 
 
 class Trap:
@@ -52,7 +52,7 @@ def test_weights(tmp_path, trap):
 def test_a_checkpoint(tmp_path, trap):
     torch.save({"record": trap}, tmp_path / "checkpoint.pt")
     with pytest.raises(pickle.UnpicklingError):
-        _resume(tmp_path / "checkpoint.pt", {}, None, None)
+        Checkpoint(tmp_path / "checkpoint.pt", {}, []).resume()
 
 
 def test_served_models(tmp_path, trap):

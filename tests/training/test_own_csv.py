@@ -3,8 +3,8 @@
 import pytest
 
 from gazeline.geometry.screen import Screen
-from gazeline_training.datasets.people import Member, with_frames_held_back
-from gazeline_training.datasets.sources import read_source
+from gazeline_training.data.importers.sources import read_source
+from gazeline_training.data.splits import Member, with_frames_held_back
 
 CLEAN = "file,x_cm,y_cm,focal_px\nday 1/a.jpg,-4.5,-12.25,1200.5\nb.jpg,3,-1.125,\n"
 

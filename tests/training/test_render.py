@@ -10,7 +10,7 @@ import pytest
 from gazeline.geometry.camera import Camera
 from gazeline.geometry.directions import HeadPose, vector_from_angles
 from gazeline.models.eye_patches import eye_views
-from gazeline_training.datasets.rows import EYE_VIEW_SIZE, read_shard, shard_paths
+from gazeline_training.data.rows import EYE_VIEW_SIZE, read_shard, shard_paths
 from gazeline_training.render.batches import person_rows
 from gazeline_training.render.facekit import FaceKit
 from gazeline_training.render.lighting import random_lighting

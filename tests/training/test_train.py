@@ -3,15 +3,15 @@
 import pytest
 import torch
 
-from gazeline_training import weights
-from gazeline_training.datasets import loading
-from gazeline_training.datasets.loading import Rows, people_in, set_aside
-from gazeline_training.networks import build
-from gazeline_training.stepping import Stepper, rate_factor
-from gazeline_training.tasks.choose import task_for
-from gazeline_training.tasks.pairs import Pairs
-from gazeline_training.tasks.task import Recipe
-from gazeline_training.train import Run, figures_of, train
+from gazeline_training.data import loading
+from gazeline_training.data.loading import Rows, people_in
+from gazeline_training.data.splits import set_aside
+from gazeline_training.engine.optimiser import Optimiser, rate_factor
+from gazeline_training.engine.train import Run, figures_of, train
+from gazeline_training.networks import build, weights
+from gazeline_training.objectives.base import Hyperparameters, Setup
+from gazeline_training.objectives.pairs import Pairs
+from gazeline_training.objectives.registry import objective_for
 
 CPU = torch.device("cpu")
 
@@ -35,7 +35,7 @@ def test_aeri_learns_and_records_how(rendered_set, tmp_path):
 def test_a_killed_run_resumes_to_the_same_weights(rendered_set, tmp_path, monkeypatch):
     whole, killed = (Run("aeri", rendered_set, tmp_path / name, epochs=3) for name in "ab")
     train(whole)
-    step, steps = Stepper.step, iter(range(3))
+    step, steps = Optimiser.step, iter(range(3))
 
     def dying(*arguments):
         if next(steps, None) is None:
@@ -43,7 +43,7 @@ def test_a_killed_run_resumes_to_the_same_weights(rendered_set, tmp_path, monkey
         return step(*arguments)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Stepper, "step", dying)
+        patch.setattr(Optimiser, "step", dying)
         train(killed)
     assert weights.load(killed.out, "aeri").record["epoch"] == 1
     train(killed)
@@ -72,10 +72,17 @@ def test_msgazenet_needs_its_aeri(command, rendered_set, tmp_path):
     ],
 )
 def test_shipped_weights_suit_todays_rows(rendered_set, network, figure, low, high):
-    task = task_for(network, "compact", weights.SHIPPED, CPU)
-    rows = Rows(rendered_set, task.kind, task.columns, people_in(rendered_set, task.kind), CPU)
+    objective = objective_for(network, Setup("compact", CPU, weights.SHIPPED))
+    rows = Rows(
+        {rendered_set: people_in(rendered_set, objective.kind)},
+        objective.kind,
+        objective.columns,
+        CPU,
+    )
     assert (
-        low < figures_of(task, weights.load(weights.SHIPPED, network).module, rows)[figure] < high
+        low
+        < figures_of(objective, weights.load(weights.SHIPPED, network).module, rows)[figure]
+        < high
     )
 
 
@@ -88,12 +95,14 @@ def test_validation_people_are_never_trained_on():
 def test_a_set_larger_than_memory_gives_the_same_rows(rendered_set, monkeypatch):
     people = people_in(rendered_set, "eyes")[:5]
     monkeypatch.setattr(loading, "_MAIN_MEMORY_BYTES", 100_000)
-    batches = Rows(rendered_set, "eyes", ["person"], people, CPU).batches(7)
+    batches = Rows({rendered_set: people}, "eyes", ["person"], CPU).batches(7)
     assert torch.cat([batch["person"] for batch in batches]).tolist() == sorted(people * 6)
 
 
 def test_the_papers_schedules():
-    step, plateau, cyclic = (Recipe(30, 1, 1, name) for name in ("step", "plateau", "cyclic"))
+    step, plateau, cyclic = (
+        Hyperparameters(30, 1, 1, name) for name in ("step", "plateau", "cyclic")
+    )
     assert rate_factor(step, 11 / 30, []) == pytest.approx(0.01)
     assert [rate_factor(plateau, 0.5, [3, 2] + [2] * n) for n in (3, 4, 8)] == [1, 0.5, 0.25]
     assert [rate_factor(cyclic, n / 30, []) for n in (0, 4, 8)] == pytest.approx([1 / 6, 1, 1 / 6])
@@ -101,8 +110,8 @@ def test_the_papers_schedules():
 
 def test_shuffled_rows_come_in_pairs_of_one_person(rendered_set):
     people = people_in(rendered_set, "eyes")[:8]
-    rows = Rows(rendered_set, "eyes", ["person", "gaze"], people, CPU)
-    [batch] = rows.batches(len(rows), shuffle=True)
+    rows = Rows({rendered_set: people}, "eyes", ["person", "gaze"], CPU)
+    [batch] = rows.shuffled(len(rows), 2)
     assert torch.equal(batch["person"][::2], batch["person"][1::2])
     assert batch["person"].tolist() != sorted(batch["person"].tolist())
     assert len(batch["gaze"].unique(dim=0)) == len(rows)

@@ -6,13 +6,13 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from gazeline_training.augment.dice import Dice
+from gazeline_training.augment.sampler import Sampler
 
 
-def randomised(x: Tensor, dice: Dice, share: float) -> Tensor:
+def randomised(x: Tensor, sampler: Sampler, share: float) -> Tensor:
     """Apply each of the six to this share of the grey pictures."""
     for change in (_blur, _downscale, _lines, _cutout, _contrast, _noise):
-        x = torch.where(dice.chance(share), change(x, dice), x)
+        x = torch.where(sampler.chance(share), change(x, sampler), x)
     return x
 
 
@@ -26,45 +26,45 @@ def equalised(x: Tensor) -> Tensor:
     return (spread.round() / 255).view_as(x)
 
 
-def _noise(x: Tensor, dice: Dice) -> Tensor:
-    return x + torch.randn_like(x) * dice.uniform(0, 10 / 255)
+def _noise(x: Tensor, sampler: Sampler) -> Tensor:
+    return x + torch.randn_like(x) * sampler.uniform(0, 10 / 255)
 
 
-def _blur(x: Tensor, dice: Dice) -> Tensor:
-    side = (-0.5 / dice.uniform(0.01, 2).square()).exp()
+def _blur(x: Tensor, sampler: Sampler) -> Tensor:
+    side = (-0.5 / sampler.uniform(0.01, 2).square()).exp()
     padded = functional.pad(x, (1, 1, 1, 1), mode="replicate")
     rows = padded[..., 1:-1] + side * (padded[..., :-2] + padded[..., 2:])
     return (rows[:, :, 1:-1] + side * (rows[:, :, :-2] + rows[:, :, 2:])) / (1 + 2 * side).square()
 
 
-def _downscale(x: Tensor, dice: Dice) -> Tensor:
-    scale = 1 - dice.uniform(0, 0.5)
+def _downscale(x: Tensor, sampler: Sampler) -> Tensor:
+    scale = 1 - sampler.uniform(0, 0.5)
     down, across = (((axis * scale).floor() + 0.5) / scale for axis in _axes(x))
     rows = x.gather(2, down.long().clamp(max=x.shape[2] - 1).expand_as(x))
     return rows.gather(3, across.long().clamp(max=x.shape[3] - 1).expand_as(x))
 
 
-def _lines(x: Tensor, dice: Dice) -> Tensor:
+def _lines(x: Tensor, sampler: Sampler) -> Tensor:
     down, across = _axes(x)
     for _ in range(2):
-        turn = dice.uniform(0, math.pi)
-        offset = (across - dice.uniform(0, x.shape[3])) * turn.cos() + (
-            down - dice.uniform(0, x.shape[2])
+        turn = sampler.uniform(0, math.pi)
+        offset = (across - sampler.uniform(0, x.shape[3])) * turn.cos() + (
+            down - sampler.uniform(0, x.shape[2])
         ) * turn.sin()
-        x = torch.lerp(x, dice.uniform(), (1 - offset.abs()).clamp(min=0) * dice.chance(0.6))
+        x = torch.lerp(x, sampler.uniform(), (1 - offset.abs()).clamp(min=0) * sampler.chance(0.6))
     return x
 
 
-def _cutout(x: Tensor, dice: Dice) -> Tensor:
+def _cutout(x: Tensor, sampler: Sampler) -> Tensor:
     down, across = (
-        (axis - dice.uniform(0, side)).abs() < dice.uniform(0.5, 5)
+        (axis - sampler.uniform(0, side)).abs() < sampler.uniform(0.5, 5)
         for axis, side in zip(_axes(x), x.shape[2:], strict=True)
     )
-    return torch.where(down & across, dice.uniform(), x)
+    return torch.where(down & across, sampler.uniform(), x)
 
 
-def _contrast(x: Tensor, dice: Dice) -> Tensor:
-    low, high = dice.uniform(0, 100 / 255), dice.uniform(155 / 255, 1)
+def _contrast(x: Tensor, sampler: Sampler) -> Tensor:
+    low, high = sampler.uniform(0, 100 / 255), sampler.uniform(155 / 255, 1)
     return low + (high - low) * x
 
 

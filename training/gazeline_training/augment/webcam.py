@@ -5,49 +5,50 @@ import math
 import torch
 from torch import Tensor
 
-from gazeline_training.augment.dice import Dice
+from gazeline_training.augment.sampler import Sampler
 
 
-def unevenly_lit(x: Tensor, dice: Dice) -> Tensor:
+def unevenly_lit(x: Tensor, sampler: Sampler) -> Tensor:
     """Soft shadows and blotches, another tone curve, and dim or washed-out exposures."""
-    shadows = dice.field((3, 4), x) * dice.uniform(0, 0.3, 2) + dice.field(
+    shadows = sampler.field((3, 4), x) * sampler.uniform(0, 0.3, 2) + sampler.field(
         (9, 14), x
-    ) * dice.uniform(0, 0.09, 2)
-    lit = ((x * shadows.exp()).clamp(1e-4, 1.2).log() * dice.normal(0.2).exp()).exp()
-    return lit * dice.uniform(1.2, 0.3, 3) + dice.uniform(0, 0.12, 5)
+    ) * sampler.uniform(0, 0.09, 2)
+    lit = ((x * shadows.exp()).clamp(1e-4, 1.2).log() * sampler.normal(0.2).exp()).exp()
+    return lit * sampler.uniform(1.2, 0.3, 3) + sampler.uniform(0, 0.12, 5)
 
 
-def through_webcam(x: Tensor, dice: Dice, coarsest: float) -> Tensor:
+def through_webcam(x: Tensor, sampler: Sampler, coarsest: float) -> Tensor:
     """Blur, sample, add noise, sharpen, compress and quantise, then scale back up.
 
     Args:
         coarsest: the most pixels of `x` that one of the sensor's may span.
     """
     height, width = x.shape[2:]
-    poverty = dice.uniform(-0.35, 1.3).clamp(0.03, 1)  # a fifth of the cameras are near perfect
-    pitch = 1 + poverty * dice.uniform(0, coarsest - 1, 2)
-    softness = 0.28 * pitch + poverty * dice.uniform(0, 1.1, 3)
+    poverty = sampler.uniform(-0.35, 1.3).clamp(0.03, 1)  # a fifth of the cameras are near perfect
+    pitch = 1 + poverty * sampler.uniform(0, coarsest - 1, 2)
+    softness = 0.28 * pitch + poverty * sampler.uniform(0, 1.1, 3)
     down, up = zip(
         *(
-            _resampling(side, pitch, softness + poverty * dice.uniform(0, 1.5, 12), dice)
+            _resampling(side, pitch, softness + poverty * sampler.uniform(0, 1.5, 12), sampler)
             for side in (height, width)
         ),
         strict=True,
     )
     sensed = down[0] @ x @ down[1].mT
-    sensed = sensed + torch.randn_like(sensed) * (0.002 + poverty * dice.uniform(0, 0.024, 3))
+    sensed = sensed + torch.randn_like(sensed) * (0.002 + poverty * sampler.uniform(0, 0.024, 3))
     blur = [
-        _gaussian(_steps(side, dice), dice.uniform(0.8, 1.5), side) for side in sensed.shape[2:]
+        _gaussian(_steps(side, sampler), sampler.uniform(0.8, 1.5), side)
+        for side in sensed.shape[2:]
     ]
-    sharpening = dice.uniform(-0.3, 1.4) * dice.chance(0.5)
+    sharpening = sampler.uniform(-0.3, 1.4) * sampler.chance(0.5)
     sensed = sensed + sharpening * (sensed - blur[0] @ sensed @ blur[1].mT)
-    sensed = _compressed(sensed, 0.002 + poverty * dice.uniform(0, 0.03, 3))
+    sensed = _compressed(sensed, 0.002 + poverty * sampler.uniform(0, 0.03, 3))
     restored: Tensor = up[0] @ ((sensed.clamp(0, 1) * 255).round() / 255) @ up[1].mT
     return restored
 
 
 def covered(
-    x: Tensor, dice: Dice, share: float, radii: tuple[float, float], spread: float
+    x: Tensor, sampler: Sampler, share: float, radii: tuple[float, float], spread: float
 ) -> tuple[Tensor, Tensor]:
     """A hand, a cup or a lock of hair over this share of the pictures.
 
@@ -58,33 +59,35 @@ def covered(
         The pictures, and how much (n, 1, h, w) of each pixel is covered.
     """
     height, width = x.shape[2:]
-    across = (_steps(width, dice) / width - 0.5 - dice.normal(spread)).mT
-    down = (_steps(height, dice) - height / 2) / width - dice.normal(spread)
-    turn = dice.uniform(0, math.pi)
+    across = (_steps(width, sampler) / width - 0.5 - sampler.normal(spread)).mT
+    down = (_steps(height, sampler) - height / 2) / width - sampler.normal(spread)
+    turn = sampler.uniform(0, math.pi)
     u, v = across * turn.cos() + down * turn.sin(), down * turn.cos() - across * turn.sin()
-    reach = torch.hypot(u / dice.uniform(*radii), v / dice.uniform(*radii)) + 0.1 * dice.field(
-        (4, 4), x
+    reach = torch.hypot(
+        u / sampler.uniform(*radii), v / sampler.uniform(*radii)
+    ) + 0.1 * sampler.field((4, 4), x)
+    cover = ((1 - reach) * sampler.uniform(6, 30)).clamp(0, 1) * sampler.chance(share)
+    fingers = (u * sampler.uniform(4, 25) + sampler.uniform(0, 3)).sin().abs() ** sampler.uniform(
+        0, 0.5, 2
     )
-    cover = ((1 - reach) * dice.uniform(6, 30)).clamp(0, 1) * dice.chance(share)
-    fingers = (u * dice.uniform(4, 25) + dice.uniform(0, 3)).sin().abs() ** dice.uniform(0, 0.5, 2)
-    grain = (dice.field((5, 7), x) * dice.uniform(0, 0.25)).exp()
-    thing = x.mean((2, 3), keepdim=True) * dice.uniform(0.2, 1.6) * fingers * grain
+    grain = (sampler.field((5, 7), x) * sampler.uniform(0, 0.25)).exp()
+    thing = x.mean((2, 3), keepdim=True) * sampler.uniform(0.2, 1.6) * fingers * grain
     return torch.lerp(x, thing, cover), cover
 
 
-def cut_off(x: Tensor, dice: Dice, share: float) -> Tensor:
+def cut_off(x: Tensor, sampler: Sampler, share: float) -> Tensor:
     """On each side, this share of the pictures runs past the image's edge, which then repeats."""
     for axis, most in ((2, 0.27), (3, 0.36)):
         side = x.shape[axis]
-        low, high = (dice.uniform(0, most * side) * dice.chance(share) for _ in range(2))
-        steps = _steps(side, dice) if axis == 2 else _steps(side, dice).T
+        low, high = (sampler.uniform(0, most * side) * sampler.chance(share) for _ in range(2))
+        steps = _steps(side, sampler) if axis == 2 else _steps(side, sampler).T
         x = x.gather(axis, steps.clamp(low, side - 1 - high).long().expand_as(x))
     return x
 
 
-def _steps(count: int, dice: Dice) -> Tensor:
+def _steps(count: int, sampler: Sampler) -> Tensor:
     """A column (count, 1) of 0, 1, 2, ..."""
-    return torch.arange(count, device=dice.device, dtype=torch.float32)[:, None]
+    return torch.arange(count, device=sampler.device, dtype=torch.float32)[:, None]
 
 
 def _gaussian(centres: Tensor, sigma: Tensor, inputs: int) -> Tensor:
@@ -93,11 +96,13 @@ def _gaussian(centres: Tensor, sigma: Tensor, inputs: int) -> Tensor:
     return (-0.5 * (offsets / sigma).square()).softmax(-1)
 
 
-def _resampling(side: int, pitch: Tensor, softness: Tensor, dice: Dice) -> tuple[Tensor, Tensor]:
+def _resampling(
+    side: int, pitch: Tensor, softness: Tensor, sampler: Sampler
+) -> tuple[Tensor, Tensor]:
     """Matrices from a row of pixels to the sensor's, in whole JPEG blocks, and back."""
-    sensor, phase = _steps(-(-side // 8) * 8, dice), dice.uniform() * (pitch - 1)
+    sensor, phase = _steps(-(-side // 8) * 8, sampler), sampler.uniform() * (pitch - 1)
     down = _gaussian(sensor * pitch - phase, softness, side)
-    up = (1 - ((_steps(side, dice) + phase) / pitch - sensor.T).abs()).clamp(min=0)
+    up = (1 - ((_steps(side, sampler) + phase) / pitch - sensor.T).abs()).clamp(min=0)
     return down, up / up.sum(-1, keepdim=True)
 
 

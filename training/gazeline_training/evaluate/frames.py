@@ -18,8 +18,8 @@ from gazeline.media.decode import decode
 from gazeline.predictor import Predictor
 from gazeline.schema.answer import Answer, FaceAnswer
 from gazeline.settings import Settings
-from gazeline_training.datasets.samples import Photo
-from gazeline_training.datasets.sources import Source
+from gazeline_training.data.importers.samples import Photo
+from gazeline_training.data.importers.sources import Source
 from gazeline_training.evaluate.outcome import Outcome, Ray, noise_of
 
 Ask = Callable[[bytes, Mapping[str, object]], Answer]

@@ -9,7 +9,7 @@ import numpy as np
 
 from gazeline.geometry.arrays import Floats, Pixels
 from gazeline.geometry.directions import angles_from_vector, degrees_between, point_on_camera_plane
-from gazeline_training.datasets.samples import Shows
+from gazeline_training.data.importers.samples import Shows
 
 _LAPLACIANS = np.array([[1, -2, 1], [-2, 4, -2], [1, -2, 1]], np.float32)
 

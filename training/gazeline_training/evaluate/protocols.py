@@ -2,17 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
 
-from gazeline_training import weights
-from gazeline_training.datasets.people import Member, read_members
+from gazeline_training.data.splits import Member, read_members
+from gazeline_training.engine.train import Run, train
 from gazeline_training.evaluate.outcome import Outcome
 from gazeline_training.evaluate.rows import outcomes_on_rows
-from gazeline_training.finetune import bring_aeri
-from gazeline_training.train import Run, train
+from gazeline_training.networks import weights
 
 Protocol = Literal["leave-one-out", "k-fold", "splits", "no-training"]
 
@@ -36,21 +34,15 @@ def folds_of(members: Mapping[int, Member], protocol: Protocol, folds: int) -> l
     return [[n for n, m in members.items() if fold_of[m.name] == fold] for fold in range(count)]
 
 
-def benchmark(run: Run, protocol: Protocol, folds: int, aeri: Path | None) -> list[Outcome]:
-    """Every fold's outcomes. Each trains in a folder of its own under `run.out`, and resumes.
-
-    Args:
-        aeri: holds the AERI for MSGazeNet; by default that of `run.start_from`, or the shipped.
-    """
+def benchmark(run: Run, protocol: Protocol, folds: int) -> list[Outcome]:
+    """Every fold's outcomes. Each trains in a folder of its own under `run.out`, and resumes."""
     members = read_members(run.data, "eyes" if run.network == "msgazenet" else "crops")
     start, outcomes = run.start_from or weights.SHIPPED, []
     tests = folds_of(members, protocol, folds)
     for index, tested in enumerate(tests, 1):
         folder = start if protocol == "no-training" else run.out / f"fold-{index}"
         if protocol != "no-training":
-            if run.network == "msgazenet":
-                bring_aeri(aeri or start, folder)
-            train(replace(run, out=folder, held_out=tested))
+            train(replace(run, out=folder, held_out=tested, aeri=run.aeri or start))
         names = {number: members[number].name for number in tested}
         groups = {"fold": str(index)} if protocol == "k-fold" else {}
         outcomes += [

@@ -11,28 +11,27 @@ from torch import Tensor, nn
 from gazeline.geometry.arrays import Floats, Pixels
 from gazeline.geometry.directions import unit
 from gazeline.models.eye_patches import DISTANCE_CM, PATCH_SIZE
-from gazeline_training import weights
-from gazeline_training.datasets.rows import EYE_VIEW_SIZE, read_shard, shard_paths
+from gazeline_training.augment.eye_patches import clean_patches
+from gazeline_training.data.rows import EYE_VIEW_SIZE, read_shard, shard_paths
+from gazeline_training.engine.train import best_device
 from gazeline_training.evaluate.outcome import Outcome, Ray, noise_of
-from gazeline_training.networks import Network
-from gazeline_training.tasks.choose import task_for
-from gazeline_training.tasks.eyes import OPEN_ENOUGH, GazeTask, vectors_from_angles
-from gazeline_training.tasks.patches import clean_patches
-from gazeline_training.tasks.points import PointTask
-from gazeline_training.tasks.task import Batch, Task
-from gazeline_training.train import best_device
+from gazeline_training.networks import NetworkName, weights
+from gazeline_training.objectives.base import Batch, Objective, Setup
+from gazeline_training.objectives.itracker import PointObjective
+from gazeline_training.objectives.msgazenet import OPEN_ENOUGH, GazeObjective, vectors_from_angles
+from gazeline_training.objectives.registry import objective_for
 
 _BATCH = 64
 
 
 def outcomes_on_rows(
-    network: Network, folder: Path, data: Path, names: Mapping[int, str]
+    network: NetworkName, folder: Path, data: Path, names: Mapping[int, str]
 ) -> Iterator[Outcome]:
     """The weights in `folder` on the open eyes of the people whose numbers `names` has."""
     device, trained = best_device(), weights.load(folder, network)
-    task = task_for(network, trained.record["preset"], folder, device)
+    objective = objective_for(network, Setup(trained.record["preset"], device, folder))
     module = trained.module.to(device)
-    for path in shard_paths(data, task.kind):
+    for path in shard_paths(data, objective.kind):
         wanted = np.isin(read_shard(path, ["person"])["person"], list(names))
         if not wanted.any():
             continue
@@ -40,12 +39,14 @@ def outcomes_on_rows(
         indices = np.flatnonzero(wanted & (shard.get("openness", 1) > OPEN_ENOUGH))
         for start in range(0, len(indices), _BATCH):
             some = indices[start : start + _BATCH]
-            batch = {name: torch.from_numpy(shard[name][some]).to(device) for name in task.columns}
-            gazes = (column.cpu().numpy() for column in _gazes(task, module, batch))
+            batch = {
+                name: torch.from_numpy(shard[name][some]).to(device) for name in objective.columns
+            }
+            gazes = (column.cpu().numpy() for column in _gazes(objective, module, batch))
             for index, true, predicted, uncertainty in zip(some, *gazes, strict=True):
                 row = {name: column[index] for name, column in shard.items()}
                 yield Outcome(
-                    f"{task.kind}/{path.name}:{index}",
+                    f"{objective.kind}/{path.name}:{index}",
                     names[int(row["person"])],
                     _ray(true, row),
                     _ray(predicted, row),
@@ -55,14 +56,14 @@ def outcomes_on_rows(
 
 
 @torch.no_grad()
-def _gazes(task: Task, module: nn.Module, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
+def _gazes(objective: Objective, module: nn.Module, batch: Batch) -> tuple[Tensor, Tensor, Tensor]:
     """True and predicted directions (n, 3) in each row's own frame, and the uncertainty."""
-    if isinstance(task, GazeTask):
+    if isinstance(objective, GazeObjective):
         eye = clean_patches(batch)
-        angles, uncertainty, _ = module(eye, task.aeri(eye), batch["nose"])
+        angles, uncertainty, _ = module(eye, objective.aeri(eye), batch["nose"])
         return batch["gaze"], vectors_from_angles(angles), uncertainty
-    if isinstance(task, PointTask):
-        point, uncertainty = module(*task.clean_inputs(batch))
+    if isinstance(objective, PointObjective):
+        point, uncertainty = module(*objective.clean_inputs(batch))
         true, predicted = (
             -nn.functional.pad(x, (0, 1), value=DISTANCE_CM) for x in (batch["point"], point)
         )

@@ -7,11 +7,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from gazeline_training import weights
 from gazeline_training.export import formats, signatures, triton
 from gazeline_training.export.signatures import Signature
-from gazeline_training.networks import Network, itracker
-from gazeline_training.weights import Trained
+from gazeline_training.networks import NetworkName, itracker, weights
+from gazeline_training.networks.weights import Trained
 
 FORMAT = 1
 
@@ -81,7 +80,7 @@ def _write_itracker(folder: Path, staging: Path) -> dict[str, Any]:
 
 
 def _write_model(
-    name: Network, trained: Trained, signature: Signature, fingerprint: str, staging: Path
+    name: NetworkName, trained: Trained, signature: Signature, fingerprint: str, staging: Path
 ) -> None:
     version = staging / name / "1"
     version.mkdir(parents=True)

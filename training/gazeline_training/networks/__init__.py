@@ -1,14 +1,16 @@
-"""The networks, one class each. A preset is a set of arguments to that class."""
+"""The networks, one class each. A preset is a set of arguments to that class.
+
+To add one, list it here and give it an objective in `objectives.registry`.
+"""
 
 from typing import Any, Literal
 
-from torch import nn
-
 from gazeline_training.networks import aeri, face, itracker, msgazenet
+from gazeline_training.networks.base import Network
 
-Network = Literal["aeri", "msgazenet", "face", "itracker"]
+NetworkName = Literal["aeri", "msgazenet", "face", "itracker"]
 
-_CLASSES: dict[Network, tuple[type[nn.Module], dict[str, dict[str, Any]]]] = {
+_CLASSES: dict[NetworkName, tuple[type[Network], dict[str, dict[str, Any]]]] = {
     "aeri": (aeri.Aeri, aeri.PRESETS),
     "msgazenet": (msgazenet.MSGazeNet, msgazenet.PRESETS),
     "face": (face.FaceNet, face.PRESETS),
@@ -16,9 +18,14 @@ _CLASSES: dict[Network, tuple[type[nn.Module], dict[str, dict[str, Any]]]] = {
 }
 
 
-def build(network: Network, preset: str) -> nn.Module:
+def presets_of(name: NetworkName) -> list[str]:
+    """The names that `build` takes."""
+    return list(_CLASSES[name][1])
+
+
+def build(name: NetworkName, preset: str) -> Network:
     """An untrained network."""
-    make, presets = _CLASSES[network]
+    make, presets = _CLASSES[name]
     if preset not in presets:
-        raise ValueError(f"{network} has no preset {preset!r}; it has {', '.join(presets)}")
+        raise ValueError(f"{name} has no preset {preset!r}; it has {', '.join(presets)}")
     return make(**presets[preset])

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from gazeline_training.networks.base import Network
 from gazeline_training.networks.layers import conv_norm_relu
 
 PRESETS: dict[str, dict[str, Any]] = {
@@ -20,7 +21,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
-class Aeri(nn.Module):
+class Aeri(Network):
     """From `eye` (n, 1, 36, 60) in 0..1 to soft masks (n, 2, 36, 60): visible eyeball, iris.
 
     With a `stride`, it works on a coarser grid and predicts a block of pixels at each cell.

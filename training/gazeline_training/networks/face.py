@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from gazeline.faces.landmarks import CROP_PX
+from gazeline_training.networks.base import Network, Signature
 from gazeline_training.networks.layers import Residual, conv_norm_relu, standardised
 
 PRESETS: dict[str, dict[str, Any]] = {"compact": {"widths": (16, 32, 64, 96, 128)}}
@@ -15,7 +16,7 @@ LANDMARKS = 68
 _CELL_PX = 8
 
 
-class FaceNet(nn.Module):
+class FaceNet(Network):
     """Each cell of a coarse grid votes for each landmark's place, and a softmax weighs the votes.
 
     That ties a landmark to the pixels near it, which carries over from renders to photographs
@@ -43,6 +44,18 @@ class FaceNet(nn.Module):
         self.cells: Tensor
         self.register_buffer(
             "cells", torch.cartesian_prod(centres, centres).flip(1).T.contiguous(), False
+        )
+
+    def signature(self) -> Signature:
+        return Signature(
+            {"face": (1, CROP_PX, CROP_PX)},
+            {
+                "confidence": (1,),
+                "landmarks": (68, 2),
+                "axes": (6,),
+                "zoom": (1,),
+                "openness": (2,),
+            },
         )
 
     def forward(self, face: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor, Tensor]:

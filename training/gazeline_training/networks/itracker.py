@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from gazeline_training.networks.base import Network
 from gazeline_training.networks.layers import Residual, conv, expected_error, standardised
 
 _RESNET_18 = {"widths": (64, 64, 128, 256, 512), "blocks": 2, "kernel": 7, "pool": True}
@@ -57,7 +58,7 @@ class Trunk(nn.Module):
         return maps
 
 
-class ITracker(nn.Module):
+class ITracker(Network):
     """Trunks for the eyes (shared), the face and the face grid, and a head on each.
 
     Args:

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from gazeline_training.networks.base import Network
 from gazeline_training.networks.layers import conv, expected_error
 
 Stage = tuple[int, int, int]
@@ -33,7 +34,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
-class MSGazeNet(nn.Module):
+class MSGazeNet(Network):
     """From an eye, its masks and the head's direction to gaze, uncertainty and openness.
 
     Args:

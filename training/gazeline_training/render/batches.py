@@ -10,8 +10,8 @@ from gazeline.geometry.arrays import Floats, Pixels
 from gazeline.geometry.camera import Camera
 from gazeline.geometry.view import View
 from gazeline.models.face_crops import frame_face
-from gazeline_training.datasets import rows
-from gazeline_training.datasets.rows import FACE_VIEW_CM, FACE_VIEW_PX, Kind, Row
+from gazeline_training.data import rows
+from gazeline_training.data.rows import FACE_VIEW_CM, FACE_VIEW_PX, Kind, Row
 from gazeline_training.render.backdrop import random_backdrop
 from gazeline_training.render.painter import Exposure
 from gazeline_training.render.person import Person

@@ -13,7 +13,7 @@ from typing import Literal
 import cv2
 from rich.progress import track
 
-from gazeline_training.datasets.rows import Kind, Row, write_shard
+from gazeline_training.data.rows import Kind, Row, write_shard
 from gazeline_training.render.batches import person_rows
 from gazeline_training.render.facekit import FaceKit
 from gazeline_training.render.studio import Studio

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from gazeline.geometry.arrays import Floats, Pixels
-from gazeline_training.datasets.rows import read_shard, shard_paths
+from gazeline_training.data.rows import read_shard, shard_paths
 
 _WIDTH = 1536
 _GREEN, _RED = (0, 255, 0), (255, 60, 60)

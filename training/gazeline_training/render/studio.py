@@ -10,7 +10,7 @@ from gazeline.geometry.camera import Camera
 from gazeline.geometry.directions import unit
 from gazeline.geometry.view import View
 from gazeline.models.eye_patches import DISTANCE_CM, FOCAL_PX, eye_views
-from gazeline_training.datasets.rows import EYE_VIEW_SIZE
+from gazeline_training.data.rows import EYE_VIEW_SIZE
 from gazeline_training.render.backdrop import random_backdrop
 from gazeline_training.render.facekit import FaceKit
 from gazeline_training.render.mesh import Mesh

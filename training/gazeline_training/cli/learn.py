@@ -1,0 +1,102 @@
+"""The commands that make weights and models."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from gazeline_training.cache import cache_folder, replacing
+from gazeline_training.cli import common
+from gazeline_training.cli.common import plain_errors
+from gazeline_training.networks import NetworkName, weights
+
+
+def train(
+    network: NetworkName,
+    data: Annotated[Path, Argument(help="A set's folder.")],
+    out: Annotated[Path, Argument(help="Gets the weights. A stopped run resumes.")],
+    preset: common.Preset = None,
+    seed: int = 0,
+    epochs: common.Epochs = None,
+    steps: common.Steps = None,
+    minutes: common.Minutes = None,
+    batch_size: common.BatchSize = None,
+    learning_rate: common.LearningRate = None,
+    start_from: common.StartFrom = None,
+    imagenet: common.ImageNet = None,
+    also: Annotated[list[Path] | None, Option(help="A further set to learn from.")] = None,
+    teacher: Annotated[
+        Path | None, Option(help="Weights to distil from: a folder, or `shipped`.")
+    ] = None,
+    aeri: Annotated[
+        Path | None,
+        Option(help="A folder with msgazenet's aeri.", show_default="OUT, or --start-from"),
+    ] = None,
+    augmentations: Annotated[
+        str | None,
+        Option(metavar="A,B", help="Only these of a paper's augmentations, or `none`."),
+    ] = None,
+) -> None:
+    """Train or fine-tune one network. From scratch, train aeri before msgazenet, in one folder."""
+    from gazeline_training.engine import train as loop
+
+    run = loop.Run(
+        *(network, data, out, preset, seed, epochs, steps, minutes, batch_size, learning_rate),
+        also=also or (),
+        start_from=common.weights_folder(start_from),
+        teacher=common.weights_folder(teacher),
+        aeri=common.weights_folder(aeri),
+        imagenet=imagenet,
+        augmentations=augmentations.split(",") if augmentations else None,
+    )
+    with plain_errors():
+        record = loop.train(run)
+    if record["epoch"] == 0:
+        typer.echo("No epoch did better than the starting weights, so they were kept.", err=True)
+    typer.echo(json.dumps(record["validation"]))
+
+
+def export(
+    out: Annotated[Path, Argument(help="The model repository to write.")],
+    folder: Annotated[
+        Path, Option("--weights", help="A folder of weights.", show_default="shipped")
+    ] = weights.SHIPPED,
+    face: Annotated[Path | None, Option(help="Also write the face network, to this file.")] = None,
+) -> None:
+    """Write TorchScript, ONNX and Triton's configuration, if the formats agree."""
+    from gazeline_training.export.repository import write_face_network, write_repository
+
+    folder = common.weights_folder(folder) or folder
+    with plain_errors():
+        typer.echo(f"Wrote {', '.join(write_repository(folder, out))} to {out}")
+        if face:
+            write_face_network(folder, face)
+
+
+def reproduce(
+    recipe: Annotated[str, Argument(help="shipped, tiny, gpu, or a TOML file.")],
+    inputs: Annotated[
+        list[str] | None, Option("--input", metavar="NAME=PATH", help="Where an input lies.")
+    ] = None,
+    only: Annotated[
+        list[str] | None, Option(metavar="STAGE", help="Run just this, and what it needs.")
+    ] = None,
+    cache: Annotated[
+        Path | None, Option(help="Gets each stage's folder.", show_default="~/.cache/gazeline")
+    ] = None,
+) -> None:
+    """Render, train, export and evaluate as a recipe says. A stopped run resumes."""
+    from gazeline_training.recipes import runner
+    from gazeline_training.recipes.recipe import find_recipe, read_recipe
+
+    pairs = (text.partition("=") for text in inputs or ())
+    given = {name: Path(path).expanduser() for name, _, path in pairs}
+    with plain_errors():
+        path = find_recipe(recipe)
+        cache = cache or cache_folder() / "recipes" / path.stem
+        record = runner.reproduce(read_recipe(path), cache, given, only or ())
+        with replacing(cache / "record.json") as partial:
+            partial.write_text(json.dumps(record, indent=2) + "\n")
+    typer.echo(f"Record: {cache / 'record.json'}")

@@ -1,0 +1,58 @@
+"""MPIIGaze (Zhang et al., CVPR 2015): eyes that its publishers normalised, in MATLAB files.
+
+Its normalised camera, its axes and its head's axes are ours, and neither eye comes flipped.
+"""
+
+import math
+from collections import defaultdict
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+from scipy.io import loadmat
+
+from gazeline.geometry.arrays import Floats, Pixels
+from gazeline.geometry.directions import unit
+from gazeline.models.eye_patches import PATCH_SIZE
+from gazeline_training.data.importers.samples import CutEye
+from gazeline_training.data.rows import EYE_VIEW_SIZE, Row, eye_row
+
+_LISTS = Path("Evaluation Subset/sample list for eye image")
+
+
+def read(folder: Path) -> list[CutEye]:
+    """The evaluation subset, on which the papers train and test. It lists some eyes twice."""
+    lists = sorted((folder / _LISTS).glob("p*.txt"))
+    if not lists:
+        raise FileNotFoundError(f"{folder} lacks {_LISTS}/pNN.txt, which MPIIGaze comes with")
+    eyes = []
+    for path in lists:
+        wanted = defaultdict(list)
+        for line in filter(str.strip, path.read_text().splitlines()):
+            day, file, side = line.replace("/", " ").split()
+            wanted[day].append((file, side))
+        for day, listed in wanted.items():
+            eyes += _day(folder / "Data/Normalized" / path.stem / f"{day}.mat", listed)
+    return eyes
+
+
+def _day(path: Path, listed: list[tuple[str, str]]) -> list[CutEye]:
+    with path.open("rb") as file:
+        content = loadmat(file, simplify_cells=True)
+    files = np.atleast_1d(content["filenames"]).tolist()  # a day of one frame loses that axis
+    eyes = []
+    for name, side in listed:
+        index, columns = files.index(name), content["data"][side]
+        image = columns["image"].reshape(-1, *PATCH_SIZE[::-1])[index].astype(np.uint8)
+        gaze, pose = (columns[column].reshape(-1, 3)[index] for column in ("gaze", "pose"))
+        row = partial(_row, image, gaze, pose, side == "left")
+        eyes.append(CutEye(path.parent.name, tuple(gaze.tolist()), row))
+    return eyes
+
+
+def _row(image: Pixels, gaze: Floats, pose: Floats, left: bool) -> Row:
+    across, down = np.subtract(EYE_VIEW_SIZE, PATCH_SIZE) // 2
+    padded = np.pad(image, ((down, down), (across, across)), "edge")
+    nose = -cv2.Rodrigues(pose.astype(float))[0][:, 2]
+    return eye_row(padded, unit(gaze.astype(float)), nose, math.nan, left)

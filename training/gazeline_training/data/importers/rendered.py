@@ -1,0 +1,37 @@
+"""The `frames/` folder of a rendered set."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gazeline_training.data.importers.samples import Photo
+from gazeline_training.objectives.msgazenet import OPEN_ENOUGH
+
+_SKIN_TONES = ("light", "medium", "dark")
+
+
+def read(folder: Path) -> list[Photo]:
+    """Every frame, those with closed eyes or without a face included."""
+    paths = sorted(folder.glob("[0-9]*.json"))
+    return [_photo(folder, record) for path in paths for record in json.loads(path.read_bytes())]
+
+
+def _photo(folder: Path, record: dict[str, Any]) -> Photo:
+    path, person, face = folder / record["file"], str(record["person"]), record["face"]
+    options = {"focal_px": record["focal_px"]}
+    if face is None:
+        return Photo(path, person, options=options, shows="no face")
+    return Photo(
+        path,
+        person,
+        target_cm=np.array(face["target_cm"]),
+        origin_cm=np.array(face["origin_cm"]),
+        options=options,
+        groups={
+            "skin_tone": _SKIN_TONES[min(int(record["skin_tone"] * 3), 2)],
+            "spectacles": "yes" if record["spectacles"] else "no",
+        },
+        shows="gaze" if max(face["openness"]) > OPEN_ENOUGH else "closed eyes",
+    )

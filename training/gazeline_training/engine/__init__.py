@@ -1,0 +1,1 @@
+"""The training loop, its optimisers and checkpoints, and fine-tuning."""

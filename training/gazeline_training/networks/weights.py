@@ -1,0 +1,74 @@
+"""Trained weights on disk: `NAME.safetensors`, and `NAME.json` with how they were made."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import safetensors.torch
+from torch import nn
+
+from gazeline_training.cache import replacing
+from gazeline_training.networks import NetworkName, build, presets_of
+from gazeline_training.networks.base import Network
+
+FORMAT = 2
+"""Format 1 differs in its presets: what it called NAME is now NAME-v1, where that exists."""
+
+VERSIONS = sorted((Path(__file__).parents[1] / "shipped").glob("[0-9]"))
+"""The weights behind each version in the committed model repository, oldest first."""
+
+SHIPPED = VERSIONS[-1]
+
+
+@dataclass(frozen=True)
+class Trained:
+    """A network in evaluation mode, its record, and the SHA-256 of its weights' file."""
+
+    module: Network
+    record: dict[str, Any]
+    digest: str
+
+
+def save(folder: Path, name: NetworkName, module: nn.Module, record: dict[str, Any]) -> None:
+    """Store the weights. Kernels go in half precision, which is all they were trained in."""
+    state = {key: tensor.detach().cpu().contiguous() for key, tensor in module.state_dict().items()}
+    halved = {key: tensor.half() if tensor.ndim > 1 else tensor for key, tensor in state.items()}
+    with replacing(folder / f"{name}.safetensors") as partial:
+        partial.write_bytes(safetensors.torch.save(halved))
+    with replacing(folder / f"{name}.json") as partial:
+        partial.write_text(
+            json.dumps({"format": FORMAT, "network": name, **record}, indent=2) + "\n"
+        )
+
+
+def exist(folder: Path, name: NetworkName) -> bool:
+    """Whether the folder holds weights for this network."""
+    return (folder / f"{name}.json").is_file()
+
+
+def load(folder: Path, name: NetworkName) -> Trained:
+    """Read a network. Neither file can run code."""
+    if not exist(folder, name):
+        raise FileNotFoundError(f"{folder} holds no {name}.json: train {name} there first")
+    record = json.loads((folder / f"{name}.json").read_text())
+    if record.get("format") not in (1, FORMAT):
+        raise ValueError(
+            f"{name}.json has format {record.get('format')}; this release reads 1 and {FORMAT}"
+        )
+    if record["format"] == 1 and f"{record['preset']}-v1" in presets_of(name):
+        record["preset"] += "-v1"
+    data = (folder / f"{name}.safetensors").read_bytes()
+    module = build(name, record["preset"])
+    module.load_state_dict(safetensors.torch.load(data))
+    return Trained(module.eval(), record, hashlib.sha256(data).hexdigest())
+
+
+def transfer(source: nn.Module, target: nn.Module) -> None:
+    """Copy the tensors that two presets share. Of one that grew, the leading part is filled."""
+    known = source.state_dict()
+    for key, tensor in target.state_dict().items():
+        if key in known and known[key].ndim == tensor.ndim:
+            shared = tuple(map(slice, map(min, tensor.shape, known[key].shape)))
+            tensor[shared] = known[key][shared]
