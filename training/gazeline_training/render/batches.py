@@ -1,45 +1,95 @@
-"""One worker's share of a set: a few dozen people, as rows for training."""
+"""One person's sitting, as rows for training."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from gazeline.faces.landmarks import view_of_face
+from gazeline.faces.face import Face
+from gazeline.faces.landmarks import CROP_CM, CROP_PX, FaceNetwork, view_of_face
 from gazeline.geometry.arrays import Floats, Pixels
 from gazeline.geometry.camera import Camera
+from gazeline.geometry.directions import HeadPose
 from gazeline.geometry.view import View
+from gazeline.models.eye_patches import eye_views
 from gazeline.models.face_crops import frame_face
 from gazeline_training.data import rows
-from gazeline_training.data.rows import FACE_VIEW_CM, FACE_VIEW_PX, Kind, Row
+from gazeline_training.data.rows import EYE_VIEW_SIZE, FACE_VIEW_CM, FACE_VIEW_PX, Kind, Row
 from gazeline_training.render.backdrop import random_backdrop
 from gazeline_training.render.painter import Exposure
 from gazeline_training.render.person import Person
-from gazeline_training.render.scene import Scene, random_scene
-from gazeline_training.render.sensor import Response, random_response
-from gazeline_training.render.studio import Studio, Truth, before_backdrop
+from gazeline_training.render.scene import Scene
+from gazeline_training.render.sensor import add_grain, random_response
+from gazeline_training.render.sitting import random_scenes
+from gazeline_training.render.studio import HIDDEN, Studio, Truth, before_backdrop
 
 _CAMERA = Camera(1000, (0, 0))  # any will do: every picture is drawn through a virtual one
-_FACELESS_SHARE = 0.15
+_FACELESS_SHARE = 0.05
+_SUNGLASSES_SHARE, _FACE_MASK_SHARE = 0.045, 0.1
+_LOST_FROM_CM = 0.6
 
 
-def person_rows(
-    studio: Studio, identity: int, scenes: int, subject: Kind, crop_px: int
-) -> Iterator[tuple[Kind, Row]]:
-    """Rows of one person. Crops come with their eyes, and faces with both."""
+@dataclass(frozen=True)
+class _Room:
+    """The backdrop and the camera's settings, which stay the same through a sitting."""
+
+    seed: int
+    backdrop: Floats
+    grey_weights: Floats
+
+    def develop(self, seen: Exposure, level: float) -> Pixels:
+        """The view before the backdrop in RGB, exposed for a subject of this mean `level`."""
+        fitted = cv2.resize(self.backdrop, seen.coverage.shape[::-1])
+        response = random_response(np.random.default_rng(self.seed), level)
+        return response.develop(before_backdrop(seen, fitted))
+
+
+def eye_rows(studio: Studio, identity: int, scenes: int) -> Iterator[tuple[Kind, Row]]:
+    """The right and the left eye of each scene, cut where the eyes truly are."""
     random = np.random.default_rng([identity, 3])
-    person = studio.seat(identity)
-    about = describe(identity, person)
-    for _ in range(scenes):
-        scene = random_scene(random)
+    person = studio.seat(identity, sunglasses=random.random() < _SUNGLASSES_SHARE)
+    sitting = list(random_scenes(random, scenes))
+    wall = np.full((1, 1, 3), 0.4 * random.random(), np.float32)
+    room = _random_room(random, wall * sitting[0].lighting.backdrop)
+    for scene in sitting:
         truth, views, eyes = studio.stage(scene, _CAMERA)
-        for row in _eye_rows(scene, truth, views, eyes, random):
+        for row in _eyes(scene, truth, views, eyes, room):
+            yield "eyes", row | describe(identity, person)
+
+
+def face_rows(
+    studio: Studio, identity: int, scenes: int, crop_px: int, network: FaceNetwork
+) -> Iterator[tuple[Kind, Row]]:
+    """The face of each scene, with its eyes and iTracker's crops cut where `network` finds them."""
+    random = np.random.default_rng([identity, 3])
+    sunglasses, face_mask = random.random(2) < (_SUNGLASSES_SHARE, _FACE_MASK_SHARE)
+    about = describe(identity, studio.seat(identity, sunglasses=sunglasses, face_mask=face_mask))
+    sitting = list(random_scenes(random, scenes))
+    backdrop = random_backdrop(random, FACE_VIEW_PX, FACE_VIEW_PX)
+    room = _random_room(random, backdrop * sitting[0].lighting.backdrop)
+    for scene in sitting:
+        face, gazes = studio.pose(scene, _CAMERA)
+        view = view_of_face(face, _CAMERA, FACE_VIEW_PX, FACE_VIEW_CM)
+        [whole] = studio.draw([view])
+        picture = room.develop(whole, whole.level)
+        found = _as_found(face, add_grain(picture, 2, random), view, network)
+
+        views = eye_views(found, _CAMERA, EYE_VIEW_SIZE)
+        eyes = studio.draw(views)
+        truth = studio.truth(face, gazes, eyes)
+        for row in _eyes(scene, truth, views, eyes, room):
             yield "eyes", row | about
-        if subject != "eyes" and truth.openness.max() > 0.15:
-            yield "crops", _crops_row(studio, scene, truth, crop_px, random) | about
-        if subject == "faces":
-            for row in _face_rows(studio, scene, truth, random):
-                yield "faces", row | about
+
+        states = {"state": truth.states, "openness": truth.openness}
+        framing = frame_face(found, _CAMERA, crop_px, rows.crop_margin(crop_px))
+        pictures = [room.develop(crop, whole.level) for crop in studio.draw(framing.views)]
+        yield "crops", rows.crops_row(pictures, framing, gazes.mean(0)) | states | about
+        yield "faces", rows.face_row(picture, view, truth.face) | states | about
+        if random.random() < _FACELESS_SHARE:
+            empty = random_backdrop(random, FACE_VIEW_PX, FACE_VIEW_PX, least_shapes=10)
+            row = rows.faceless_row(random_response(random, float(empty.mean())).develop(empty))
+            yield "faces", row | {"state": np.full(2, HIDDEN)} | about
 
 
 def describe(identity: int, person: Person) -> Row:
@@ -51,41 +101,32 @@ def describe(identity: int, person: Person) -> Row:
     }
 
 
-def _eye_rows(
-    scene: Scene, truth: Truth, views: list[View], eyes: list[Exposure], random: np.random.Generator
+def _random_room(random: np.random.Generator, backdrop: Floats) -> _Room:
+    return _Room(int(random.integers(1 << 31)), backdrop, random.dirichlet((6, 11, 2.5)))
+
+
+def _eyes(
+    scene: Scene, truth: Truth, views: list[View], eyes: list[Exposure], room: _Room
 ) -> Iterator[Row]:
     for side, (view, eye) in enumerate(zip(views, eyes, strict=True)):
-        backdrop = np.full(3, 0.4 * random.random() * scene.lighting.backdrop)
-        rgb = random_response(random, eye.level).develop(before_backdrop(eye, backdrop))
-        grey = cv2.transform(rgb, random.dirichlet((6, 11, 2.5))[None])
+        grey = cv2.transform(room.develop(eye, eye.level), room.grey_weights[None])
         gaze, nose = (view.view_from_camera @ v for v in (truth.gazes[side], scene.head.nose))
-        yield rows.eye_row(grey, gaze, nose, truth.openness[side], side == 1, eye.masks)
+        row = rows.eye_row(grey, gaze, nose, truth.openness[side], side == 1, eye.masks)
+        yield row | {"state": truth.states[side], "left": side == 1}
 
 
-def _crops_row(
-    studio: Studio, scene: Scene, truth: Truth, crop_px: int, random: np.random.Generator
-) -> Row:
-    framing = frame_face(truth.face, _CAMERA, crop_px, rows.crop_margin(crop_px))
-    crops = studio.draw(framing.views)
-    backdrop = random_backdrop(random, FACE_VIEW_PX, FACE_VIEW_PX) * scene.lighting.backdrop
-    response = random_response(random, crops[2].level)
-    pictures = [_on_backdrop(crop, backdrop, response) for crop in crops]
-    return rows.crops_row(pictures, framing, truth.gazes.mean(0))
-
-
-def _face_rows(
-    studio: Studio, scene: Scene, truth: Truth, random: np.random.Generator
-) -> Iterator[Row]:
-    view = view_of_face(truth.face, _CAMERA, FACE_VIEW_PX, FACE_VIEW_CM)
-    [whole] = studio.draw([view])
-    backdrop = random_backdrop(random, FACE_VIEW_PX, FACE_VIEW_PX) * scene.lighting.backdrop
-    picture = random_response(random, whole.level).develop(before_backdrop(whole, backdrop))
-    yield rows.face_row(picture, view, truth.face)
-    if random.random() < _FACELESS_SHARE:
-        empty = random_backdrop(random, FACE_VIEW_PX, FACE_VIEW_PX, least_shapes=10)
-        yield rows.faceless_row(random_response(random, float(empty.mean())).develop(empty))
-
-
-def _on_backdrop(seen: Exposure, backdrop: Floats, response: Response) -> Pixels:
-    fitted = cv2.resize(backdrop, seen.coverage.shape, interpolation=cv2.INTER_LINEAR)
-    return response.develop(before_backdrop(seen, fitted))
+def _as_found(face: Face, rgb: Pixels, view: View, network: FaceNetwork) -> Face:
+    """The face as the network reads it from the view's picture; the true one if it loses it."""
+    focal_px = view.focal_px * (CROP_PX / CROP_CM) / (FACE_VIEW_PX / FACE_VIEW_CM)
+    crop = View(view.lens, np.eye(3), focal_px, (CROP_PX, CROP_PX))
+    read = network.read(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), crop)
+    assert read.head and read.landmarks_px is not None
+    missed_px = np.linalg.norm(read.eye_centres_px - view.from_image(face.eye_centres_px), axis=1)
+    if missed_px.max() > _LOST_FROM_CM * FACE_VIEW_PX / FACE_VIEW_CM:
+        return face
+    return Face(
+        view.to_image(read.eye_corners_px),
+        read.eye_centres_cm @ view.view_from_camera,
+        HeadPose.from_rotation(view.view_from_camera.T @ read.head.camera_from_head),
+        view.to_image(read.landmarks_px),
+    )

@@ -117,6 +117,14 @@ class Canvas:
         self._pixels = size[0] * size[1]
         self._result = context.buffer(reserve=self._pixels * 12, dynamic=True)
 
+    def confine(self, clip_points: Floats | None) -> None:
+        """Draw only within the box round these points (n, 2) of clip space, or again everywhere."""
+        large = np.array(self.frame.size)
+        corners = np.array([[-1, -1], [1, 1]]) if clip_points is None else clip_points
+        low, high = np.clip((np.array([corners.min(0), corners.max(0)]) + 1) / 2, 0, 1) * large
+        box = (*low.astype(int).tolist(), *(np.ceil(high) - low // 1).astype(int).tolist())
+        self.frame.scissor = self.surface_frame.scissor = box
+
     def keep_spare(self) -> None:
         """Copy what has been drawn so far."""
         for spare, layer in self._copies:
@@ -130,8 +138,8 @@ class Canvas:
             layer.read_into(self._result, level=1, write_offset=offset)
 
     def read(self) -> tuple[Floats, Floats]:
-        """Light with coverage (h, w, 4) in float32, and the masks (2, h, w) in uint8."""
+        """Light with coverage (h, w, 4) in float32, and the masks (3, h, w) in uint8."""
         data, shape = self._result.read(), (self._size[1], self._size[0], 4)
         light = np.frombuffer(data, np.float16, self._pixels * 4).reshape(shape)
         masks = np.frombuffer(data, np.uint8, offset=self._pixels * 8).reshape(shape)
-        return np.nan_to_num(light.astype(np.float32), copy=False), masks.transpose(2, 0, 1)[:2]
+        return np.nan_to_num(light.astype(np.float32), copy=False), masks.transpose(2, 0, 1)[:3]

@@ -18,6 +18,7 @@ from gazeline_training.render.lighting import LIGHTS, Lighting
 from gazeline_training.render.mesh import Mesh
 from gazeline_training.render.person import Person
 from gazeline_training.render.posing import PROXY_RADIUS, Pose, proxy_centres, turn_body
+from gazeline_training.render.scene import Display
 
 _SKIN_LAYOUT = (
     "3f 3f 1f 3f 2f 3f",
@@ -39,11 +40,13 @@ class Exposure:
         light: (h, w, 3), linear, black where there is no person.
         coverage: (h, w), 1 on the person.
         masks: (2, h, w) uint8, the visible eyeballs and the irises.
+        eyes_in_view: (h, w) uint8, where the eyes or their lids show, or a rim before them.
     """
 
     light: Floats
     coverage: Floats
     masks: Pixels
+    eyes_in_view: Pixels
 
     @property
     def level(self) -> float:
@@ -69,8 +72,8 @@ class Painter:
             Geometry(gl, ("3f", "position")) for _ in range(3)
         )
         self._screen.write(np.array([[-1, -1, 0], [3, -1, 0], [-1, 3, 0]]), np.arange(3))
-        self._hair, self._frame, self._torso, *self._lenses = (
-            Geometry(gl, props.LAYOUT) for _ in range(5)
+        self._hair, self._frame, self._torso, self._occluders, *self._lenses = (
+            Geometry(gl, props.LAYOUT) for _ in range(6)
         )
         fixed = (mesh.rest, mesh.signed_lid_distance, mesh.upperness)
         tissue = (mesh.caruncle, mesh.is_mouth, mesh.is_teeth)
@@ -118,6 +121,7 @@ class Painter:
             for geometry, lens in zip(self._lenses, pair.lenses, strict=True):
                 geometry.write(lens.vertices, lens.triangles)
             self._lens.set({"magnification": pair.magnification, "transmission": pair.transmission})
+            self._lens.set({"mirroring": pair.mirroring})
         for program in self._lit:
             program.set({"socket_centre": anatomy.eye_centres[1, :2]})
 
@@ -156,8 +160,14 @@ class Painter:
             torso = props.sheets(body[None], (sphere @ head_from_body.T)[None], cloth, 0)
             self._torso.write(torso.vertices, torso.triangles)
 
-    def light(self, lighting: Lighting, head_from_room: Floats) -> None:
+    def cover(self, occluders: props.Prop) -> None:
+        """Put these things before the face, in place of the last."""
+        self._occluders.write(occluders.vertices, occluders.triangles)
+
+    def light(self, lighting: Lighting, display: Display, head_from_room: Floats) -> None:
         """Cast the shadows of the current pose."""
+        self._lens.set({"display_size": np.array(display.size_cm) * 10})
+        self._lens.set({"display_glow": display.glow})
         directions = lighting.directions @ head_from_room.T
         centre, reach = ((0, 0, 40), 170) if self._mesh.whole_head else ((0, 38, 90), 80)
         self._shadow_frame.use()
@@ -179,6 +189,7 @@ class Painter:
             self._gl.disable(moderngl.CULL_FACE)
             if self._person.spectacles:
                 self._frame.draw(self._shadow)
+            self._occluders.draw(self._shadow)
             if index == 0:
                 self._hair.draw(self._shadow)
         uniforms = lighting.uniforms | {
@@ -204,22 +215,29 @@ class Painter:
             canvases.append(self._canvases[index, view.size])
             self._draw(canvases[-1], view, camera_from_head, eyes)
         layers = [canvas.read() for canvas in canvases]
-        return [Exposure(light[..., :3], light[..., 3], masks) for light, masks in layers]
+        return [Exposure(rgba[..., :3], rgba[..., 3], masks[:2], masks[2]) for rgba, masks in layers]
 
     def _draw(self, canvas: Canvas, view: View, camera_from_head: Floats, eyes: Floats) -> None:
         if pair := self._person.spectacles:
             # Through the lenses, depth about the eyes' plane shows as much as rays are bent.
             flattened = np.eye(4)
             flattened[2, 2:] = pair.bending, (1 - pair.bending) * eyes[:, 2].mean()
+            rims = np.concatenate([lens.vertices[:, :3] for lens in pair.lenses])
+            behind_lenses = rims + (rims - eyes.mean(0)) * (0.3, 0.5, 0.3)
+            canvas.confine(_in_clip_space(np.vstack([rims, behind_lenses]), view, camera_from_head))
             self._draw_bare(canvas, view, camera_from_head @ flattened)
             canvas.keep_spare()
+            canvas.confine(None)
         clip = self._draw_bare(canvas, view, camera_from_head)
         if pair:
+            self._lens.set({"camera_from_head": camera_from_head.T})
             for lens, eye_centre in zip(self._lenses, eyes, strict=True):
                 x, y, _, w = clip @ np.append(eye_centre, 1)
                 self._lens.set({"eye_uv": np.array([x, y]) / w / 2 + 0.5})
                 lens.draw(self._lens)
+            self._prop.set({"is_rim": 1.0})
             self._frame.draw(self._prop)
+            self._prop.set({"is_rim": 0.0})
         canvas.finish()
 
     def _draw_bare(self, canvas: Canvas, view: View, camera_from_head: Floats) -> Floats:
@@ -246,6 +264,7 @@ class Painter:
             self._ball.draw(self._eye)
         self._torso.draw(self._prop)
         self._hair.draw(self._prop)
+        self._occluders.draw(self._prop)
         gl.enable(moderngl.BLEND)
         gl.blend_func = _OVER  # type: ignore[assignment]
         self._lashes.draw(self._lash)
@@ -267,6 +286,13 @@ def _projection(view: View, distance_mm: float) -> Floats:
     projection[2, 3] = -2 * far * near / (far - near)
     projection[3, :3] = view.view_from_camera[2]
     return projection
+
+
+def _in_clip_space(points: Floats, view: View, camera_from_head: Floats) -> Floats:
+    """Points (n, 3) of head space as (n, 2), from -1 to 1 across the view."""
+    seen = (points @ camera_from_head[:3, :3].T + camera_from_head[:3, 3]) @ view.view_from_camera.T
+    clip: Floats = seen[:, :2] / seen[:, 2:] * 2 * view.focal_px / view.size
+    return clip
 
 
 def _noise() -> Pixels:

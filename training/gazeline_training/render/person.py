@@ -10,8 +10,9 @@ from gazeline_training.render.anatomy import Anatomy, random_anatomy
 from gazeline_training.render.complexion import Uniforms
 from gazeline_training.render.hair import Lashes, random_hair, random_lashes
 from gazeline_training.render.mesh import Mesh
+from gazeline_training.render.occluders import FaceMask, random_face_mask
 from gazeline_training.render.props import Prop
-from gazeline_training.render.spectacles import Spectacles, random_spectacles
+from gazeline_training.render.spectacles import Spectacles, as_sunglasses, random_spectacles
 
 _MM_PER_DIOPTRE = 0.25
 
@@ -35,9 +36,17 @@ class Person:
     lashes: list[Lashes]
     lash_colour: Floats
     spectacles: Spectacles | None
+    face_mask: FaceMask | None = None
 
 
-def random_person(mesh: Mesh, identity: int, spectacles: bool | None = None) -> Person:
+def random_person(
+    mesh: Mesh,
+    identity: int,
+    spectacles: bool | None = None,
+    *,
+    sunglasses: bool = False,
+    face_mask: bool = False,
+) -> Person:
     """The person with this number. `spectacles` puts a pair on or takes it off."""
     random = np.random.default_rng([identity, 0])
     anatomy = random_anatomy(mesh, random)
@@ -49,6 +58,9 @@ def random_person(mesh: Mesh, identity: int, spectacles: bool | None = None) -> 
     if habitually:  # a short-sighted eye is longer, and stands further out of its socket
         forward = np.array([0, 0, -_MM_PER_DIOPTRE * pair.dioptres])
         anatomy = replace(anatomy, eye_centres=anatomy.eye_centres + forward)
+    outfit = np.random.default_rng([identity, 6])
+    if sunglasses:
+        pair, spectacles = as_sunglasses(pair, outfit), True
     lash = np.full(3, 0.004) if made_up else np.minimum(hair * 0.35, 0.07)
     return Person(
         anatomy,
@@ -60,4 +72,5 @@ def random_person(mesh: Mesh, identity: int, spectacles: bool | None = None) -> 
         random_lashes(random, made_up, anatomy.monolid),
         np.append(lash, random.uniform(0.6, 0.9) if made_up else random.uniform(0.35, 0.8)),
         pair if (habitually if spectacles is None else spectacles) else None,
+        random_face_mask(outfit) if face_mask else None,
     )

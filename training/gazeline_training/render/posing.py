@@ -31,6 +31,8 @@ class Expression:
         upper_lid_mm: a stare (positive) or a droop; `lower_lid_mm` is a squint.
         shapes: weights of ICT-FaceKit's expressions, such as `jawOpen`; a name without `_L` or
             `_R` moves both sides.
+        downward_droop_mm: how much further the upper lid sinks in a look far down. It may then
+            cover the top of the pupil.
     """
 
     closure: tuple[float, float] = (0.0, 0.0)
@@ -38,6 +40,7 @@ class Expression:
     lower_lid_mm: float = 0.0
     pupil_radius_mm: float = 1.8
     shapes: dict[str, float] = field(default_factory=dict)
+    downward_droop_mm: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -132,7 +135,8 @@ class _Lids:
         upper += anatomy.upper_lid[self.eye] + expression.upper_lid_mm
         lower = anatomy.lower_follow * pupil + 0.5 * narrowing
         lower += expression.lower_lid_mm - anatomy.lower_lid[self.eye]
-        upper = np.clip(upper, pupil + _LIDS_CLEAR_PUPIL[0], 8.5)
+        droop = expression.downward_droop_mm * ramp(0, -4.5, pupil)
+        upper = np.clip(upper - droop, pupil + _LIDS_CLEAR_PUPIL[0] - 0.4 * droop, 8.5)
         lower = min(lower, pupil - _LIDS_CLEAR_PUPIL[1])
         rise = upper - self.upper
         self._add("eyeWide" if rise > 0 else "eyeBlink", rise / 4.5 if rise > 0 else -rise / 10)

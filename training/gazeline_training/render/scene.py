@@ -12,6 +12,7 @@ from gazeline.geometry.directions import (
     vector_from_angles,
 )
 from gazeline_training.render.lighting import Lighting, random_lighting
+from gazeline_training.render.occluders import Hand
 from gazeline_training.render.posing import Expression
 
 _RARE_SHAPES = (
@@ -24,6 +25,25 @@ _RARE_SHAPES = (
     "noseSneer",
     "mouthFunnel",
 )
+
+
+@dataclass(frozen=True)
+class Display:
+    """A screen in the camera's plane, with the camera at its top centre.
+
+    Attributes:
+        glow: the light of its reflection in spectacles; a face's is about 0.3.
+    """
+
+    size_cm: tuple[float, float]
+    glow: float = 0.0
+
+    def point(self, across: float, down: float) -> Floats:
+        """The point (3,) of the camera's frame at these fractions of the screen."""
+        return np.array([(0.5 - across) * self.size_cm[0], down * self.size_cm[1], 0])
+
+
+LAPTOP = Display((34.5, 19.4))
 
 
 @dataclass(frozen=True)
@@ -42,6 +62,14 @@ class Scene:
     lighting: Lighting
     expression: Expression = field(default_factory=Expression)
     body: HeadPose = field(default_factory=lambda: HeadPose(0, 0, 0))
+    display: Display = LAPTOP
+    hand: Hand | None = None
+
+
+def eyes_can_reach(gaze: Floats, camera_from_head: Floats) -> bool:
+    """Whether the eyes turn far enough for this gaze (3,), with the head turned (3, 3) so."""
+    pitch_deg, yaw_deg = angles_from_vector(gaze @ camera_from_head)
+    return -42 < pitch_deg < 28 and abs(yaw_deg) < 49
 
 
 def random_scene(random: np.random.Generator, origin_cm: Floats | None = None) -> Scene:
@@ -57,8 +85,7 @@ def random_scene(random: np.random.Generator, origin_cm: Floats | None = None) -
             gaze = camera_from_sightline @ vector_from_angles(*random.uniform((-34, -33), (23, 33)))
         else:
             gaze = head @ vector_from_angles(*random.normal((-5, 0), (14, 18)))
-        in_head_pitch, in_head_yaw = angles_from_vector(gaze @ head)
-        if -42 < in_head_pitch < 28 and abs(in_head_yaw) < 49:
+        if eyes_can_reach(gaze, head):
             break
     return Scene(
         HeadPose.from_rotation(head),

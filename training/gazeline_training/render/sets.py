@@ -13,17 +13,19 @@ from typing import Literal
 import cv2
 from rich.progress import track
 
+from gazeline.faces.landmarks import FaceNetwork
 from gazeline_training.data.rows import Kind, Row, write_shard
-from gazeline_training.render.batches import person_rows
+from gazeline_training.render.batches import eye_rows, face_rows
 from gazeline_training.render.facekit import FaceKit
+from gazeline_training.render.routines import write_routines
 from gazeline_training.render.studio import Studio
 from gazeline_training.render.webcam import write_frames
 
-Subject = Literal["eyes", "crops", "faces", "frames"]
+Subject = Literal["eyes", "crops", "faces", "frames", "routines"]
 
-_SCENES_PER_PERSON = {"eyes": 4, "crops": 4, "faces": 3, "frames": 5}
-_PEOPLE_PER_JOB = {"eyes": 64, "crops": 32, "faces": 32, "frames": 1}
-_FIRST_PERSON = {"eyes": 0, "faces": 10_000_000, "frames": 20_000_000, "crops": 30_000_000}
+_SCENES_PER_PERSON = {"eyes": 12, "crops": 8, "faces": 8, "frames": 5, "routines": 1}
+_PEOPLE_PER_JOB = {"eyes": 32, "crops": 16, "faces": 16, "frames": 1, "routines": 1}
+_FIRST_PERSON = {"eyes": 0, "faces": 10_000_000, "frames": 20_000_000, "crops": 30_000_000, "routines": 40_000_000}
 _PEOPLE_PER_SEED = 100_000_000
 
 
@@ -38,8 +40,8 @@ class _Job:
     @property
     def last_file(self) -> Path:
         """Written after the job's other files, so it stands for all of them."""
-        if self.subject == "frames":
-            return self.folder / "frames" / f"{self.people.start}.json"
+        if self.subject == "frames" or self.subject == "routines":
+            return self.folder / self.subject / f"{self.people.start}.json"
         return self.shard(self.subject)
 
     def shard(self, kind: Kind) -> Path:
@@ -85,14 +87,28 @@ def _studio(kit: Path, whole_head: bool) -> Studio:
     return Studio(FaceKit.open(kit), whole_head)
 
 
+@cache
+def _face_network() -> FaceNetwork:
+    return FaceNetwork()
+
+
 def _run(job: _Job) -> None:
     studio, scenes = _studio(job.kit, job.subject != "eyes"), _SCENES_PER_PERSON[job.subject]
     if job.subject == "frames":
         write_frames(studio, job.people.start, scenes, job.folder / "frames")
         return
+    if job.subject == "routines":
+        write_routines(studio, job.people.start, job.folder / "routines")
+        return
     shards: dict[Kind, list[Row]] = defaultdict(list)
     for identity in job.people:
-        for kind, row in person_rows(studio, identity, scenes, job.subject, job.crop_px):
+        for kind, row in (
+            eye_rows(studio, identity, scenes)
+            if job.subject == "eyes"
+            else face_rows(studio, identity, scenes, job.crop_px, _face_network())
+        ):
             shards[kind].append(row)
+    if job.subject == "crops":
+        del shards["faces"]
     for kind in sorted(shards, key=lambda kind: kind == job.subject):
         write_shard(job.shard(kind), shards[kind])

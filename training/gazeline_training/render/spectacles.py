@@ -1,6 +1,6 @@
 """Spectacles: a frame of plastic or wire, and lenses that refract, reflect and tint."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -21,12 +21,19 @@ class Spectacles:
         lenses: the right and the left; their `albedo` is the colour of what they reflect.
         magnification: of the eye behind a lens; below 1 for short sight.
         transmission: the share of light that gets through; sunglasses have little.
+        mirroring: how strongly a coating reflects the room; 0 without one.
     """
 
     frame: Prop
     lenses: list[Prop]
     magnification: float
     transmission: float
+    mirroring: float = 0.0
+
+    @property
+    def hides_eyes(self) -> bool:
+        """Whether the lenses are too dark to see an eye through."""
+        return self.transmission <= 0.04
 
     @property
     def dioptres(self) -> float:
@@ -45,6 +52,12 @@ class Spectacles:
     def bent(self, gazes: Floats) -> Floats:
         """Where the eyes must point (n, 3), in head space, to see along `gazes` (n, 3)."""
         return unit(gazes * (self.bending, self.bending, 1))
+
+
+def as_sunglasses(pair: Spectacles, random: np.random.Generator) -> Spectacles:
+    """The same frame with lenses that hide the eyes: dark ones, or mirrors."""
+    mirroring = random.uniform(0.1, 0.9) * (random.random() < 0.5)
+    return replace(pair, transmission=10 ** random.uniform(-3, -1.6), mirroring=mirroring)
 
 
 def random_spectacles(

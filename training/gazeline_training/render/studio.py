@@ -17,6 +17,7 @@ from gazeline_training.render.mesh import Mesh
 from gazeline_training.render.painter import Exposure, Painter
 from gazeline_training.render.person import Person, random_person
 from gazeline_training.render.posing import pose_head
+from gazeline_training.render.props import joined
 from gazeline_training.render.scene import Scene
 from gazeline_training.render.sensor import add_grain, random_response
 
@@ -27,7 +28,9 @@ _MARKED_CORNERS_MM = np.array([[0.7, 0.5, 0], [0, 0.5, 0], [0, 0.5, 0], [-0.7, 0
 """From the kit's eye corners, which lie on the lower lid, to where people mark them."""
 
 _LEAST_IRIS_MM2 = 5.0
-_OPAQUE_BELOW = 0.04
+_LEAST_IN_VIEW, _LEAST_GAP_CM, _BLINK_FROM = 0.45, 0.18, 0.3
+
+OPEN, CLOSED, HIDDEN = range(3)
 
 
 @dataclass(frozen=True)
@@ -36,12 +39,14 @@ class Truth:
 
     Attributes:
         face: as a perfect face finder would give it, with all 68 landmarks.
-        openness: (2,), the gap between the lids in cm, at most 1; 0 where the iris is hidden.
+        openness: (2,), the gap between the lids in cm, at most 1; 0 for a hidden eye.
+        states: (2,), each `OPEN`, `CLOSED` or `HIDDEN`.
         gazes: (2, 3), the unit vector from each eye to the target.
     """
 
     face: Face
     openness: Floats
+    states: Floats
     gazes: Floats
 
 
@@ -61,14 +66,27 @@ class Studio:
         self._mesh = Mesh(kit, whole_head)
         self._painter = Painter(self._mesh)
 
-    def seat(self, identity: int, spectacles: bool | None = None) -> Person:
-        """Make the person with this number the sitter."""
-        self._person = random_person(self._mesh, identity, spectacles)
+    def seat(self, identity: int, spectacles: bool | None = None, **outfit: bool) -> Person:
+        """Make the person with this number the sitter. `random_person` names the outfit."""
+        self._person = random_person(self._mesh, identity, spectacles, **outfit)
         self._painter.dress(self._person)
         return self._person
 
     def stage(self, scene: Scene, camera: Camera) -> tuple[Truth, list[View], list[Exposure]]:
         """Pose and light the sitter. Gives the labels, and both eyes' normalised views, drawn."""
+        face, gazes = self.pose(scene, camera)
+        views = eye_views(face, camera, EYE_VIEW_SIZE)
+        eyes = self.draw(views)
+        return self.truth(face, gazes, eyes), views, eyes
+
+    def truth(self, face: Face, gazes: Floats, eyes: list[Exposure]) -> Truth:
+        """The labels, from what `pose` gave and the eyes as drawn in views of `EYE_VIEW_SIZE`."""
+        states = np.array([self._state(side, eye) for side, eye in enumerate(eyes)])
+        openness = np.minimum(self._lid_gaps_cm, 1) * (states != HIDDEN)
+        return Truth(replace(face, openness=openness), openness, states, gazes)
+
+    def pose(self, scene: Scene, camera: Camera) -> tuple[Face, Floats]:
+        """Pose and light the sitter. Gives their face, and each eye's gaze (2, 3)."""
         mesh, person = self._mesh, self._person
         rotation = scene.head.camera_from_head @ _UPRIGHT
         resting_corners = person.anatomy.vertices[mesh.landmarks[EYE_CORNERS]] + _MARKED_CORNERS_MM
@@ -80,9 +98,13 @@ class Studio:
         sights = person.spectacles.bent(gazes) if person.spectacles else gazes
         pose = pose_head(mesh, person.anatomy, sights, scene.expression, head_from_body)
         self._painter.pose(pose, scene.expression.pupil_radius_mm, head_from_body)
-        self._painter.light(scene.lighting, rotation.T @ _UPRIGHT)
-
         landmarks = pose.vertices[mesh.landmarks].astype(float)
+        occluders = [person.face_mask.prop(pose.vertices, landmarks)] if person.face_mask else []
+        if scene.hand:
+            occluders.append(scene.hand.prop(landmarks, np.asarray(person.skin["skin"])))
+        self._painter.cover(joined(occluders))
+        self._painter.light(scene.lighting, scene.display, rotation.T @ _UPRIGHT)
+
         landmarks[EYE_CORNERS] += _MARKED_CORNERS_MM
         self._eyes = landmarks[EYE_CORNERS].reshape(2, 2, 3).mean(1)
         if person.spectacles:
@@ -92,10 +114,8 @@ class Studio:
         centres_cm = (self._eyes @ rotation.T + shift) / 10
         face = Face(landmarks_px[EYE_CORNERS], centres_cm, scene.head, landmarks_px)
 
-        views = eye_views(face, camera, EYE_VIEW_SIZE)
-        eyes = self.draw(views)
-        openness = np.minimum(pose.lid_gaps_mm / 10, 1) * [self._can_be_seen(eye) for eye in eyes]
-        return Truth(replace(face, openness=openness), openness, gazes @ rotation.T), views, eyes
+        self._lid_gaps_cm, self._closure = pose.lid_gaps_mm / 10, scene.expression.closure
+        return face, gazes @ rotation.T
 
     def draw(self, views: list[View]) -> list[Exposure]:
         """The staged scene through any virtual cameras."""
@@ -114,11 +134,16 @@ class Studio:
         noisy = add_grain(pixels, random.uniform(0.5, 4), np.random.default_rng([room, grain, 2]))
         return Frame(noisy, seen.masks, truth)
 
-    def _can_be_seen(self, eye: Exposure) -> bool:
-        """False for an iris behind the nose, hair, a frame or dark glasses."""
+    def _state(self, side: int, eye: Exposure) -> int:
+        """Lids that are lowered to look down are open, even when the camera sees no iris."""
         pair = self._person.spectacles
         iris_mm2 = eye.masks[1, :, 22:-22].sum() / 255 * (10 * DISTANCE_CM / FOCAL_PX) ** 2
-        return bool(iris_mm2 > _LEAST_IRIS_MM2 and (not pair or pair.transmission > _OPAQUE_BELOW))
+        iris_shows = iris_mm2 > _LEAST_IRIS_MM2
+        in_view = iris_shows or eye.eyes_in_view[26:-26, 39:-39].mean() / 255 > _LEAST_IN_VIEW
+        if not in_view or (pair and pair.hides_eyes):
+            return HIDDEN
+        blinking = self._closure[side] > _BLINK_FROM and not iris_shows
+        return CLOSED if blinking or self._lid_gaps_cm[side] < _LEAST_GAP_CM else OPEN
 
 
 def before_backdrop(seen: Exposure, backdrop: Floats) -> Floats:

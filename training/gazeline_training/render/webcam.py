@@ -8,37 +8,31 @@ from typing import Any
 import cv2
 import numpy as np
 
-from gazeline.geometry.arrays import Floats
+from gazeline.geometry.arrays import Pixels
 from gazeline.geometry.camera import focal_from_fov
 from gazeline.geometry.directions import HeadPose, angles_from_vector, axes_along, unit
 from gazeline_training.cache import replacing
 from gazeline_training.render.backdrop import random_backdrop
 from gazeline_training.render.batches import describe
 from gazeline_training.render.lighting import random_lighting
-from gazeline_training.render.scene import Scene, random_expression
+from gazeline_training.render.scene import LAPTOP, Scene, random_expression
 from gazeline_training.render.sensor import random_response
 from gazeline_training.render.studio import Frame, Studio
 
-SCREEN_CM = (34.5, 19.4)
 SIZE = (640, 480)
 
 _FACELESS_SHARE = 0.03
 
 
-def on_screen(across: float, down: float) -> Floats:
-    """The point (3,) at these fractions of a screen that has the camera at its top centre."""
-    return np.array([(0.5 - across) * SCREEN_CM[0], down * SCREEN_CM[1], 0])
-
-
 def laptop_scene(random: np.random.Generator) -> Scene:
     """Someone 40 to 70 cm away, whose head pose says nothing of where on the screen they look."""
     origin_cm = np.append(random.uniform((-0.2, -0.16), (0.2, 0.08)), 1) * random.uniform(40, 70)
-    facing_screen = axes_along(origin_cm - on_screen(0.5, 0.3), np.array([1.0, 0, 0])).T
+    facing_screen = axes_along(origin_cm - LAPTOP.point(0.5, 0.3), np.array([1.0, 0, 0])).T
     turned = HeadPose(*np.clip(random.normal(0, (8, 12, 5)), -28, 28)).camera_from_head
     return Scene(
         HeadPose.from_rotation(facing_screen @ turned),
         origin_cm,
-        on_screen(*random.random(2)),
+        LAPTOP.point(*random.random(2)),
         random_lighting(random),
         random_expression(random, blinks=0.04),
     )
@@ -55,8 +49,14 @@ def labels(scene: Scene, frame: Frame) -> dict[str, Any]:
         "origin_cm": truth.face.origin_cm.tolist(),
         "head": asdict(scene.head),
         "openness": truth.openness.tolist(),
+        "states": truth.states.tolist(),
         "landmarks_px": np.round(np.asarray(truth.face.landmarks_px), 2).tolist(),
     }
+
+
+def write_frame(path: Path, rgb: Pixels) -> None:
+    """As a JPEG of a webcam's quality."""
+    cv2.imwrite(path, rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])
 
 
 def write_frames(studio: Studio, identity: int, count: int, folder: Path) -> None:
@@ -80,6 +80,6 @@ def write_frames(studio: Studio, identity: int, count: int, folder: Path) -> Non
             x, y, _ = scene.target_cm
             records.append(record | {"face": labels(scene, frame) | {"x_cm": -x, "y_cm": -y}})
             cv2.imwrite(path.with_suffix(".masks.png"), frame.masks.mean(0).astype(np.uint8))
-        cv2.imwrite(path, pixels[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 85])
+        write_frame(path, pixels)
     with replacing(folder / f"{identity}.json") as partial:
         partial.write_text(json.dumps(records))

@@ -11,7 +11,7 @@ uniform sampler2DShadow shadows;
 uniform sampler2D noise, room;
 
 layout(location = 0) out vec4 light;  // linear RGB, and coverage
-layout(location = 1) out vec4 masks;  // visible eyeball, iris
+layout(location = 1) out vec4 masks;  // visible eyeball, iris, and the eye with its lids
 
 float bump(float x) { return exp(-x * x); }
 

@@ -81,5 +81,5 @@ void main() {
     }
     vec3 seen = albedo * diffuse + specular * (clear ? 1.0 : 0.5) + ambient * 0.01;
     light = vec4(seen * shade * socket(point), 1);
-    masks = vec4(1, from_axis < iris_radius ? 1 : 0, 0, 1);
+    masks = vec4(1, from_axis < iris_radius ? 1 : 0, 1, 1);
 }

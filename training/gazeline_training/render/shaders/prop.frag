@@ -1,3 +1,4 @@
+uniform float is_rim;  // an eye behind the rim of its spectacles does not count as hidden
 in vec3 point, facing, colour;
 in float shine;
 in vec2 lock;
@@ -18,5 +19,5 @@ void main() {
         total += light_colours[i] * reached * slope * (albedo + shine * pow(highlight, 30.0));
     }
     light = vec4(total, 1);
-    masks = vec4(0, 0, 0, 1);
+    masks = vec4(0, 0, is_rim, 1);
 }

@@ -97,5 +97,5 @@ void main() {
     gloss *= (1.0 - 0.8 * haired) * (1.0 - furred) * (1.0 - dressed) * (1.0 - kind.y);
     gloss *= 1.0 - 0.9 * lid.y * bump(lid.x / upper_liner_width);  // lashes hide the shine
     light = vec4(max(albedo, 0.0) * diffuse * socket(point) + specular * gloss, 1);
-    masks = vec4(0, 0, 0, 1);
+    masks = vec4(0, 0, lid.x < 6.0 ? 1 : 0, 1);
 }
