@@ -24,9 +24,9 @@ from gazeline.geometry.directions import HeadPose, axes_along, unit
 from gazeline.schema.answer import FaceAnswer
 from gazeline_training.render.facekit import FaceKit
 from gazeline_training.render.lighting import random_lighting
-from gazeline_training.render.scene import Scene
+from gazeline_training.render.scene import LAPTOP, Scene
 from gazeline_training.render.studio import Studio
-from gazeline_training.render.webcam import SCREEN_CM, SIZE, on_screen
+from gazeline_training.render.webcam import SIZE
 
 FIRST_PERSON = 91_000_000  # no set holds these people
 FOV_DEG, SCREEN_PX = 70, (1920, 1080)
@@ -51,12 +51,12 @@ def script(person: int, folder: Path) -> dict[str, list[Shot]]:
     random = np.random.default_rng([person, 9])
     lighting = random_lighting(np.random.default_rng([person, 10]))  # apart: kept frames stay true
     seat_cm = random.uniform((-3, -5, 50), (3, 0, 60))
-    facing = axes_along(seat_cm - on_screen(0.5, 0.3), np.array([1.0, 0, 0])).T
+    facing = axes_along(seat_cm - LAPTOP.point(0.5, 0.3), np.array([1.0, 0, 0])).T
 
     def shot(name: str, spot: tuple[float, float], shift_cm: Floats, turn_deg: Floats) -> Shot:
         turn = HeadPose(turn_deg[0], turn_deg[1], 0).camera_from_head
         head = HeadPose.from_rotation(facing @ turn)
-        scene = Scene(head, seat_cm + shift_cm, on_screen(*spot), lighting)
+        scene = Scene(head, seat_cm + shift_cm, LAPTOP.point(*spot), lighting)
         return Shot(folder / f"{person}-{name}.jpg", scene, spot)
 
     def seated(name: str, spot: tuple[float, float]) -> Shot:
@@ -110,7 +110,7 @@ def errors_cm(predictor: gazeline.Predictor, model: str, shots: dict[str, list[S
         if not (found and (pixel := found["screen"])):
             return math.nan
         spot = np.divide((pixel["x_px"], pixel["y_px"]), SCREEN_PX)
-        return math.hypot(*(spot - shot.spot) * SCREEN_CM)
+        return math.hypot(*(spot - shot.spot) * LAPTOP.size_cm)
 
     def sample(shot: Shot) -> dict[str, object]:
         x_px, y_px = np.multiply(shot.spot, SCREEN_PX).tolist()
@@ -124,7 +124,7 @@ def errors_cm(predictor: gazeline.Predictor, model: str, shots: dict[str, list[S
             return before
         return {"calibration": report["calibration"]}
 
-    before: dict[str, object] = {"screen_cm": SCREEN_CM, "screen_px": SCREEN_PX}
+    before: dict[str, object] = {"screen_cm": LAPTOP.size_cm, "screen_px": SCREEN_PX}
     held, turned = ([sample(shot) for shot in shots[part]] for part in ("targets", "turned"))
     choices = before, calibrated(held), calibrated(held[::2] + turned)
     return np.array(

@@ -11,7 +11,7 @@ from gazeline.geometry.camera import Camera
 from gazeline.geometry.directions import HeadPose, vector_from_angles
 from gazeline.models.eye_patches import eye_views
 from gazeline_training.data.rows import EYE_VIEW_SIZE, read_shard, shard_paths
-from gazeline_training.render.batches import person_rows
+from gazeline_training.render.batches import eye_rows
 from gazeline_training.render.facekit import FaceKit
 from gazeline_training.render.lighting import random_lighting
 from gazeline_training.render.posing import Expression
@@ -139,9 +139,8 @@ def test_a_set_has_every_kind_of_row_and_a_contact_sheet(rendered_set):
     assert cv2.imread(rendered_set / "sheet.jpg").std() > 20
 
 
-def test_crops_come_with_their_eyes_and_without_faces(studio):
-    kinds = [kind for kind, _ in person_rows(studio, 1, 1, "crops", 64)]
-    assert kinds == ["eyes", "eyes", "crops"]
+def test_a_sitting_gives_the_right_and_then_the_left_eye_of_each_scene(studio):
+    assert [row["left"] for _, row in eye_rows(studio, 1, 2)] == [False, True, False, True]
 
 
 def test_rendering_again_keeps_what_is_there(command, facekit, rendered_set):

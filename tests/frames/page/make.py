@@ -13,10 +13,9 @@ from gazeline.geometry.view import View
 from gazeline_training.render.facekit import FaceKit
 from gazeline_training.render.lighting import random_lighting
 from gazeline_training.render.posing import Expression
-from gazeline_training.render.scene import Scene
+from gazeline_training.render.scene import LAPTOP, Scene
 from gazeline_training.render.sensor import Response, add_grain
 from gazeline_training.render.studio import Studio, before_backdrop
-from gazeline_training.render.webcam import on_screen
 
 FOLDER = Path(__file__).parent
 SAMPLE = FOLDER.parents[2] / "service/gazeline/server/web/sample.jpg"
@@ -54,13 +53,13 @@ def save(path, linear):
 def main():
     studio = Studio(FaceKit.open(Path(sys.argv[1])))
     studio.seat(PERSON, spectacles=False)
-    scenes = {f"{x}-{y}": scene(on_screen(x / 100, y / 100)) for x in PERCENTS for y in PERCENTS}
+    scenes = {f"{x}-{y}": scene(LAPTOP.point(x / 100, y / 100)) for x in PERCENTS for y in PERCENTS}
     scenes |= {name: replace(scenes[name], head=HeadPose(*head)) for name, head in TURNS.items()}
-    scenes["closed"] = scene(on_screen(0.5, 0.5), closure=(1, 1))
+    scenes["closed"] = scene(LAPTOP.point(0.5, 0.5), closure=(1, 1))
     for name, one in scenes.items():
         save(FOLDER / f"{name}.jpg", light(studio, one, (640, 480)))
     save(FOLDER / "nobody.jpg", wall(640, 480))
-    glance = scene(on_screen(0.98, 0.7), head=(-4, 6, 2), distance_cm=36)
+    glance = scene(LAPTOP.point(0.98, 0.7), head=(-4, 6, 2), distance_cm=36)
     save(SAMPLE, light(studio, glance, (1280, 794)))
 
 

@@ -22,6 +22,7 @@ def render(
     crops: Annotated[int, Option(min=0, help="Scenes for iTracker, with their eyes.")] = 0,
     faces: Annotated[int, Option(min=0, help="Scenes for every network.")] = 10_000,
     frames: Annotated[int, Option(min=0, help="Webcam frames of people at a laptop.")] = 200,
+    routines: Annotated[int, Option(min=0, help="People who calibrate, 97 frames each.")] = 0,
     seed: Annotated[int, Option(min=0, help="Other seeds give other people.")] = 0,
     crop_px: common.CropPx = 64,
     workers: _Workers = _CORES,
@@ -31,11 +32,15 @@ def render(
     from gazeline_training.render.sheet import write_contact_sheet
 
     scenes: dict[Subject, int] = {"faces": faces, "crops": crops, "eyes": eyes, "frames": frames}
+    scenes["routines"] = routines
     with plain_errors():
         if not any(scenes.values()):
-            raise ValueError("nothing to render: give --eyes, --crops, --faces or --frames")
+            raise ValueError(
+                "nothing to render: give --eyes, --crops, --faces, --frames or --routines"
+            )
         render_set(facekit, out, scenes, seed, crop_px, workers)
-        typer.echo(f"Contact sheet: {write_contact_sheet(out)}")
+        if faces or crops or eyes or frames:
+            typer.echo(f"Contact sheet: {write_contact_sheet(out)}")
 
 
 def import_(

@@ -215,7 +215,9 @@ class Painter:
             canvases.append(self._canvases[index, view.size])
             self._draw(canvases[-1], view, camera_from_head, eyes)
         layers = [canvas.read() for canvas in canvases]
-        return [Exposure(rgba[..., :3], rgba[..., 3], masks[:2], masks[2]) for rgba, masks in layers]
+        return [
+            Exposure(rgba[..., :3], rgba[..., 3], masks[:2], masks[2]) for rgba, masks in layers
+        ]
 
     def _draw(self, canvas: Canvas, view: View, camera_from_head: Floats, eyes: Floats) -> None:
         if pair := self._person.spectacles:

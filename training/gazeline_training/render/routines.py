@@ -44,7 +44,9 @@ def write_routines(studio: Studio, identity: int, folder: Path) -> None:
         scene = sitting.scene(random, unsteady, sitting.display.point(*target))
         if not part.startswith("round"):  # nobody smiles or talks while they calibrate
             upper_mm, lower_mm = random.normal(0, (0.2, 0.1))
-            calm = Expression((0, 0), upper_mm, lower_mm, downward_droop_mm=sitting.downward_droop_mm)
+            calm = Expression(
+                (0, 0), upper_mm, lower_mm, downward_droop_mm=sitting.downward_droop_mm
+            )
             scene = replace(scene, expression=calm)
         frame = studio.photograph(scene, focal_px, SIZE, room=identity, grain=index)
         name = f"{identity}-{index}.jpg"

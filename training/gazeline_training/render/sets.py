@@ -25,7 +25,13 @@ Subject = Literal["eyes", "crops", "faces", "frames", "routines"]
 
 _SCENES_PER_PERSON = {"eyes": 12, "crops": 8, "faces": 8, "frames": 5, "routines": 1}
 _PEOPLE_PER_JOB = {"eyes": 32, "crops": 16, "faces": 16, "frames": 1, "routines": 1}
-_FIRST_PERSON = {"eyes": 0, "faces": 10_000_000, "frames": 20_000_000, "crops": 30_000_000, "routines": 40_000_000}
+_FIRST_PERSON = {
+    "eyes": 0,
+    "faces": 10_000_000,
+    "frames": 20_000_000,
+    "crops": 30_000_000,
+    "routines": 40_000_000,
+}
 _PEOPLE_PER_SEED = 100_000_000
 
 
