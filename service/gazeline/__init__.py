@@ -10,12 +10,22 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from gazeline.client import Client
     from gazeline.errors import GazelineError
+    from gazeline.media.drawing import draw
     from gazeline.predictor import Predictor, calibrate, predict
     from gazeline.schema.answer import Answer
     from gazeline.settings import Settings
 
 __version__ = "0.1.0"
-__all__ = ["Answer", "Client", "GazelineError", "Predictor", "Settings", "calibrate", "predict"]
+__all__ = [
+    "Answer",
+    "Client",
+    "GazelineError",
+    "Predictor",
+    "Settings",
+    "calibrate",
+    "draw",
+    "predict",
+]
 
 _HOMES = {
     "Answer": "schema.answer",
@@ -24,6 +34,7 @@ _HOMES = {
     "Predictor": "predictor",
     "Settings": "settings",
     "calibrate": "predictor",
+    "draw": "media.drawing",
     "predict": "predictor",
 }
 

@@ -80,6 +80,12 @@ class DeadlinePassed(GazelineError):
     status, code = 504, "deadline_passed"
 
 
+class Abandoned(GazelineError):
+    """Nobody waits for the answer any more, so nobody sees this."""
+
+    status, code = 408, "abandoned"
+
+
 class BadFile(GazelineError):
     """A command cannot read or write a file."""
 

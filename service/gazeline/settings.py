@@ -4,7 +4,7 @@ import os
 import re
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -55,7 +55,7 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
-def _shipped_models() -> Path:
+def shipped_models() -> Path:
     """The copy that a wheel carries, or else the checkout's."""
     package = Path(__file__).resolve().parent
     packaged = package / "model_repository"
@@ -73,8 +73,10 @@ class Settings(BaseSettings):
     port: int = Field(default=8000, ge=0, le=65535)
     workers: PositiveInt = 1
     threads: PositiveInt = min(os.cpu_count() or 1, 4)
-    models: Path = Field(default_factory=_shipped_models)
+    models: Path = Field(default_factory=shipped_models)
     triton: _Address | None = None
+    triton_networks: Annotated[tuple[Literal["face", "gaze"], ...], NoDecode, _COMMAS] = ("gaze",)
+    detector: Literal["learned", "dlib"] = "learned"
     log_requests: bool = True
 
     api_keys: Annotated[tuple[_Key, ...], NoDecode, _COMMAS] = ()

@@ -90,7 +90,7 @@ def test_the_command_fails_in_one_line(photo, arguments, named):
 @pytest.mark.parametrize(
     ("module", "unwanted"),
     [
-        ("gazeline.models.eye_patches", {"dlib", "fastapi", "pi_heif", "pydantic"}),
+        ("gazeline.models.eye_patches", {"dlib", "fastapi", "pillow_heif", "pydantic"}),
         ("gazeline.server.server", {"av", "gazeline_training", "torch"}),
         ("gazeline.cli", {"numpy"}),
     ],

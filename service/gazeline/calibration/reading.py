@@ -34,12 +34,12 @@ class Reading:
     @classmethod
     def of(cls, estimate: Estimate) -> "Reading | None":
         """None for an estimate without a gaze."""
-        face, gaze = estimate.face, estimate.gaze
-        if gaze is None:
+        face, ray = estimate.face, estimate.ray
+        if ray is None:
             return None
         eye_line_cm = face.eye_centres_cm[1] - face.eye_centres_cm[0]
         nose = face.head.nose if face.head else -face.origin_cm
-        return cls(Ray(face.origin_cm, gaze.direction, gaze.uncertainty_deg), eye_line_cm, nose)
+        return cls(ray, eye_line_cm, nose)
 
     @property
     def facing_from_camera(self) -> Floats:

@@ -1,7 +1,6 @@
 """From a request to a calibration, with its cross-validated error."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Literal
 
@@ -17,6 +16,7 @@ from gazeline.calibration.shrink import shrunk
 from gazeline.calibration.text import write_calibration
 from gazeline.geometry.arrays import Floats
 from gazeline.geometry.directions import degrees_between
+from gazeline.inference.repository import Repository
 
 _MOST_FOLDS = 16
 _UNCERTAINTY_SCALES = (0.5, 2.0)
@@ -55,9 +55,9 @@ class Report(Score):
     rejected: list[Rejection]
 
 
-def calibrate(request: CalibrationRequest, fingerprints: Mapping[str, str]) -> Report:
-    """The answer of `POST /calibration`. `fingerprints` are those of the served models, by name."""
-    samples = gather(request, fingerprints)
+def calibrate(request: CalibrationRequest, repository: Repository) -> Report:
+    """The answer of `POST /calibration`."""
+    samples = gather(request, repository)
     check_sees_eyes(samples)
     prior = Prior(samples.setup, request, has_screen=bool(samples.on_screen.any()))
     check_follows_targets(samples, prior.calibration(np.zeros(CAUSES)))

@@ -1,7 +1,6 @@
 """The samples of a request as arrays, for the fit."""
 
 import struct
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -14,6 +13,7 @@ from gazeline.calibration.request import AngleTarget, CalibrationRequest, PixelT
 from gazeline.calibration.setup import Setup
 from gazeline.geometry.arrays import Floats
 from gazeline.geometry.directions import vector_from_angles
+from gazeline.inference.repository import Repository
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class Samples:
         return np.array([_place(target) for target in self.targets])[self.groups]
 
 
-def gather(request: CalibrationRequest, fingerprints: Mapping[str, str]) -> Samples:
+def gather(request: CalibrationRequest, repository: Repository) -> Samples:
     """The usable samples, which must share one set-up and come from weights that are served."""
     read = {
         position: _read(position, sample.face.raw)
@@ -99,7 +99,9 @@ def gather(request: CalibrationRequest, fingerprints: Mapping[str, str]) -> Samp
     if not read:
         raise CalibrationFailed("No sample has a gaze. Take them with the eyes open and in view.")
     _, setup = read[min(read)]
-    if fingerprints.get(setup.model) != setup.fingerprint:
+    if all(
+        each.fingerprint != setup.fingerprint for each in repository.models.get(setup.model, ())
+    ):
         raise CalibrationMismatch(
             f"The samples come from {setup.model!r} weights of fingerprint {setup.fingerprint!r}, "
             "which are not served here. Take new samples."

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from gazeline.geometry.camera import fov_from_focal
+from gazeline.media.frame import Frame
+from gazeline.schema.options import Options
 
 _LAYOUT = struct.Struct("<IIf???")
 _SAME_LENS, _SAME_SHAPE = 0.02, 0.01
@@ -29,6 +31,19 @@ class Setup:
     mirrored: bool
     lens_known: bool
     any_size: bool
+
+    @classmethod
+    def of(cls, options: Options, fingerprint: str, frame: Frame) -> "Setup":
+        """That of one frame."""
+        return cls(
+            options.model,
+            fingerprint,
+            *frame.region[2:],
+            frame.camera.focal_px,
+            frame.mirrored,
+            lens_known=frame.lens_source != "default",
+            any_size=options.eye_corners is not None,
+        )
 
     def pack(self) -> bytes:
         """A fixed part, then the names, which run to the end of the payload."""

@@ -2,14 +2,12 @@
 
 import io
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
-import numpy as np
 from PIL import Image
 
 from gazeline.errors import GazelineError
-from gazeline.media.images import ImageLike, checked_array
+from gazeline.media.images import ImageLike, file_or_picture
 
 _JPEG_QUALITY = 90
 
@@ -36,12 +34,10 @@ class ServiceError(GazelineError):
 
 def encode(image: ImageLike) -> bytes:
     """A file as it is, and an array as a JPEG."""
-    if isinstance(image, bytes):
-        return image
-    if not isinstance(image, np.ndarray):
-        return Path(image).read_bytes()
+    if isinstance(picture := file_or_picture(image), bytes):
+        return picture
     file = io.BytesIO()
-    Image.fromarray(checked_array(image)).save(file, "JPEG", quality=_JPEG_QUALITY)
+    Image.fromarray(picture.pixels).save(file, "JPEG", quality=_JPEG_QUALITY)
     return file.getvalue()
 
 

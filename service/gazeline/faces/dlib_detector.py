@@ -4,13 +4,15 @@ import copy
 import math
 import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import dlib
 import numpy as np
 
+from gazeline.faces.detector import Proposal
 from gazeline.geometry.arrays import Floats, Pixels
+from gazeline.timing import checkpoint
 
 _THRESHOLD = -1.0
 """dlib's own is 0, which misses many backlit and turned faces. The face network weeds these out."""
@@ -30,25 +32,15 @@ _TILE_PX, _OVERLAP_PX = 1280, 220
 """Tiles bound the memory. A face too large for their overlap is found at the scale before."""
 
 
-@dataclass(frozen=True)
-class Proposal:
-    """A square from the brows to the chin, and dlib's score for it, which is 0 for a fair face."""
-
-    centre_px: Floats
-    side_px: float
-    score: float
-
-
-class Proposer:
+class DlibDetector:
     """Slow to build, and safe to share between threads."""
 
     def __init__(self) -> None:
-        self._original = dlib.get_frontal_face_detector()
         self._local = threading.local()
 
-    def by_scale(self, grey: Pixels, *, near: bool = False) -> Iterator[list[Proposal]]:
+    def by_scale(self, grey: Pixels, least_px: float) -> Iterator[list[Proposal]]:
         """The proposals at one scale after another, best first. Later scales add smaller faces."""
-        side_px = min(grey.shape)
+        side_px, near = min(grey.shape), least_px > 0
         if side_px < _LEAST_SIDE_PX:
             return
         for scale in _scales(side_px, near):
@@ -58,8 +50,9 @@ class Proposer:
             yield _guesses(*grey.shape)
 
     def _search(self, tile: Pixels, corner_px: Floats, scale: float) -> list[Proposal]:
+        checkpoint()
         if not hasattr(self._local, "detector"):
-            self._local.detector = copy.deepcopy(self._original)  # a scan keeps its state in it
+            self._local.detector = copy.deepcopy(_original())  # a scan keeps its state in it
         boxes, scores, _ = self._local.detector.run(tile, 0, _THRESHOLD)
         return [
             Proposal(
@@ -69,6 +62,11 @@ class Proposer:
             )
             for box, score in zip(boxes, scores, strict=True)
         ]
+
+
+@cache
+def _original() -> object:
+    return dlib.get_frontal_face_detector()
 
 
 def _scales(side_px: int, near: bool) -> list[float]:

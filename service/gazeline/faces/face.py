@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -37,19 +38,24 @@ class Face:
     confidence: float | None = None
     openness: Floats | None = None
 
-    @property
+    @cached_property
     def eye_centres_px(self) -> Floats:
         """(2, 2), each the midpoint of an eye's corners."""
         centres: Floats = (self.eye_corners_px[::2] + self.eye_corners_px[1::2]) / 2
         return centres
 
-    @property
+    @cached_property
     def origin_cm(self) -> Floats:
         """(3,), the midpoint between the eyes."""
         origin: Floats = (self.eye_centres_cm[0] + self.eye_centres_cm[1]) / 2
         return origin
 
     @property
+    def distance_cm(self) -> float:
+        """From the lens to `origin_cm`."""
+        return math.hypot(*self.origin_cm.tolist())
+
+    @cached_property
     def box_px(self) -> tuple[float, float, float, float] | None:
         """Left, top, width and height of the landmarks."""
         if self.landmarks_px is None:

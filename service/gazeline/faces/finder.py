@@ -2,12 +2,15 @@
 
 import math
 
-from gazeline.faces.dlib_detector import Proposal, Proposer
+from gazeline.faces.detector import Detector, Proposal
+from gazeline.faces.dlib_detector import DlibDetector
 from gazeline.faces.face import Face
 from gazeline.faces.landmarks import CROP_PX, FaceNetwork, view_of_face, view_of_square
 from gazeline.geometry.arrays import Floats, Pixels
 from gazeline.geometry.camera import Camera
 from gazeline.geometry.view import View
+from gazeline.inference.backend import Backend
+from gazeline.inference.manifest import Networks
 
 _CROP_PER_PROPOSAL = 1.15
 _SPARE_PROPOSALS = 12
@@ -22,17 +25,16 @@ _SETTLED_PX = 6
 
 
 class FaceFinder:
-    """Slow to build, and safe to share between threads."""
+    """Finds faces with one version's networks. Safe to share between threads."""
 
-    def __init__(self) -> None:
-        self._proposer, self._network = Proposer(), FaceNetwork()
+    def __init__(self, backend: Backend, networks: Networks, detector: str = "learned") -> None:
+        self._detector: Detector = DlibDetector()
+        self._network = FaceNetwork(backend, networks.face)
 
-    def find(
-        self, grey: Pixels, camera: Camera, max_faces: int, *, near: bool = False
-    ) -> list[Face]:
-        """Up to `max_faces`, the largest first; with `near`, only large ones, at far less cost."""
+    def find(self, grey: Pixels, camera: Camera, max_faces: int, least_px: float = 0) -> list[Face]:
+        """Up to `max_faces`, the largest first. It may miss eyes under `least_px` apart."""
         faces: list[Face] = []
-        for proposals in self._proposer.by_scale(grey, near=near):
+        for proposals in self._detector.by_scale(grey, least_px):
             for proposal in proposals[: 2 * max_faces + _SPARE_PROPOSALS]:
                 if _is_needless(proposal, faces, max_faces):
                     continue

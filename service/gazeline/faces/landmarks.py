@@ -1,22 +1,20 @@
 """Our face network: is this a face, and where are its landmarks and how is it turned?"""
 
 import math
-from pathlib import Path
 
 import numpy as np
 
 from gazeline.faces.face import EYE_CORNERS, Face, place_eyes
 from gazeline.geometry.arrays import Floats, Pixels
 from gazeline.geometry.camera import Camera
-from gazeline.geometry.directions import HeadPose, axes_along
+from gazeline.geometry.directions import HeadPose, axes_along, unit
 from gazeline.geometry.view import View
-from gazeline.inference.runtime import open_session
+from gazeline.inference.backend import Backend
+from gazeline.inference.manifest import Network
 
 CROP_PX = 96
 CROP_CM = 18.0
 """How much of the face a well-placed crop spans, at the distance of the eyes."""
-
-WEIGHTS = Path(__file__).parent / "weights" / "face.onnx"
 
 _MIDDLE_CM = np.array([0, 2.8, 1.2])  # from between the eyes, in the head's frame
 
@@ -33,22 +31,24 @@ def view_of_face(
 
 def view_of_square(centre_px: Floats, side_px: float, camera: Camera) -> View:
     """A first crop, from a square in the image."""
-    ray = camera.rays(centre_px)
-    focal_px = camera.focal_px * CROP_PX / side_px * math.hypot(*ray) ** 1.5
+    ray = unit(camera.rays(centre_px))
+    focal_px = camera.px_per_rad(ray) * CROP_PX / side_px
     return View(camera, axes_along(ray, np.array([1.0, 0, 0])), focal_px, (CROP_PX, CROP_PX))
 
 
 class FaceNetwork:
     """Runs the network on one crop at a time. Safe to share between threads."""
 
-    def __init__(self, weights: Path = WEIGHTS) -> None:
-        self._session = open_session(weights)
+    def __init__(self, backend: Backend, network: Network) -> None:
+        self._backend, self._network = backend, network
 
     def read(self, grey: Pixels, view: View) -> Face:
         """The face that best explains the view; its `confidence` says whether there is one."""
         crop = view.cut(grey)[None, None].astype(np.float32) / 255
+        outputs = self._backend.run(self._network, {"face": crop})
         confidence, landmarks, axes, zoom, openness = (
-            output[0].astype(float) for output in self._session.run(None, {"face": crop})
+            outputs[name][0].astype(float)
+            for name in ("confidence", "landmarks", "axes", "zoom", "openness")
         )
         landmarks_px = view.to_image(landmarks)
         head_from_view = axes_along(axes[3:], axes[:3])

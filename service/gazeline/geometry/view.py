@@ -13,6 +13,8 @@ from gazeline.geometry.camera import Camera
 _ALIASES_ABOVE = 1.5
 """Bilinear sampling skips pixels when one step in the view spans more of the image than this."""
 
+_SAME = np.eye(3)
+
 
 @dataclass(frozen=True)
 class View:
@@ -30,7 +32,7 @@ class View:
 
     @cached_property
     def image_from_view(self) -> Floats:
-        """The (3, 3) homography from the view's pixels to the image's."""
+        """The (3, 3) homography from the view's pixels to a pinhole's."""
         homography: Floats = self.camera.matrix @ self.view_from_camera.T @ self.lens.inverse
         return homography
 
@@ -44,18 +46,19 @@ class View:
 
     def cut(self, image: Pixels) -> Pixels:
         """The view's picture. The image's edge is repeated where the view looks past it."""
-        homography = self.image_from_view
-        step = self.camera.focal_px / self.focal_px / max(self.view_from_camera[2, 2], 0.1) ** 1.5
-        if step > _ALIASES_ABOVE:
-            image, reduced_from_image = self._reduced(image, step)
-            homography = reduced_from_image @ homography
-        return cv2.warpPerspective(
-            image,
-            homography,
-            self.size,
-            flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
-            borderMode=cv2.BORDER_REPLICATE,
-        )
+        step = self.camera.px_per_rad(self.view_from_camera[2]) / self.focal_px
+        image, to_reduced = self._reduced(image, step) if step > _ALIASES_ABOVE else (image, _SAME)
+        if type(self.camera) is Camera:
+            return cv2.warpPerspective(
+                image,
+                to_reduced @ self.image_from_view,
+                self.size,
+                flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
+                borderMode=cv2.BORDER_REPLICATE,
+            )
+        places = self.to_image(np.indices(self.size).T) * to_reduced[0, 0] + to_reduced[:2, 2]
+        x, y = places.transpose(2, 0, 1).astype(np.float32, "C")
+        return cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
     def _reduced(self, image: Pixels, step: float) -> tuple[Pixels, Floats]:
         """The part of the image in view, averaged down by a whole factor, and the map to it."""

@@ -1,53 +1,81 @@
-"""A folder of exported models, as its manifest describes it."""
+"""A folder of exported models, checked against its manifest."""
 
-from collections.abc import Iterable
+import hashlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Annotated
 
-from pydantic import BaseModel, PositiveInt, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
-from gazeline.errors import BadRepository
+from gazeline.errors import BadOption, BadRepository
+from gazeline.inference.manifest import Manifest, Network, Version
+from gazeline.inference.migration import FirstManifest, migrated
+from gazeline.settings import shipped_models
 
-
-class ModelInfo(BaseModel, frozen=True):
-    """Which weights a model has, and where they come from. `crop_px` is iTracker's alone."""
-
-    version: PositiveInt
-    fingerprint: str
-    preset: str
-    training_data: str
-    crop_px: int | None = None
-
-
-class _Manifest(BaseModel):
-    format: Literal[1]
-    models: dict[str, ModelInfo]
+_ANY_FORMAT: TypeAdapter[Manifest | FirstManifest] = TypeAdapter(
+    Annotated[Manifest | FirstManifest, Field(discriminator="format")]
+)
 
 
 @dataclass(frozen=True)
 class Repository:
-    """A folder in Triton's layout, `<network>/<version>/model.onnx`, with a manifest.json."""
+    """A folder in Triton's layout, with a manifest.json."""
 
     folder: Path
-    models: dict[str, ModelInfo]
+    models: dict[str, list[Version]]
 
     @classmethod
     def read(cls, folder: Path) -> "Repository":
+        """The manifest alone. `verify` checks the files."""
         path = folder / "manifest.json"
         try:
-            return cls(folder, _Manifest.model_validate_json(path.read_bytes()).models)
+            manifest = _ANY_FORMAT.validate_json(path.read_bytes())
         except (OSError, ValidationError) as error:
             raise BadRepository(
                 f"{path} is missing, or is not a manifest that this release reads. "
                 "Name a folder that `gazeline-train export` wrote."
             ) from error
+        if isinstance(manifest, FirstManifest):
+            shipped = cls.read(shipped_models())
+            first = next(iter(shipped.models.values()))[0].networks
+            detector = first.detector and shipped._lent(first.detector)
+            manifest = migrated(manifest, detector, shipped._lent(first.face))
+        return cls(folder, manifest.models)
 
-    def require(self, models: Iterable[str]) -> None:
-        """Raise unless it has all of these."""
-        if missing := set(models) - self.models.keys():
-            raise BadRepository(f"{self.folder} lacks {min(missing)}. Export it there.")
+    def version(self, model: str, fingerprint: str | None = None) -> Version:
+        """The version with this fingerprint, or else the newest."""
+        if (versions := self.models.get(model)) is None:
+            raise BadOption(f"model: Choose from: {', '.join(self.models)}.")
+        return next((each for each in versions if each.fingerprint == fingerprint), versions[-1])
 
-    def onnx_path(self, model: str, network: str) -> Path:
-        """The file of one of a model's networks."""
-        return self.folder / network / str(self.models[model].version) / "model.onnx"
+    def networks(self) -> Iterator[tuple[str, Network]]:
+        """Every network of every version, with its role. Shared ones come more than once."""
+        for versions in self.models.values():
+            for version in versions:
+                yield from version.networks.by_role().items()
+
+    def verify(self) -> None:
+        """Raise unless every ONNX file is the one that the manifest names."""
+        for name, digest in {file for _, each in self.networks() for file in each.onnx.items()}:
+            self.onnx(name, digest)
+
+    def onnx(self, name: str, digest: str | None) -> bytes:
+        """A file's content, if it has this SHA-256."""
+        path = self.folder / name
+        try:
+            content = path.read_bytes()
+        except OSError as error:
+            raise BadRepository(
+                f"{path} cannot be read: {error.strerror}. Copy or export the models again."
+            ) from error
+        if digest and hashlib.sha256(content).hexdigest() != digest:
+            raise BadRepository(
+                f"{path} is not the file that manifest.json names. Copy or export the models again."
+            )
+        return content
+
+    def _lent(self, network: Network) -> Network:
+        """One of its networks as part of another folder, whose Triton does not hold it."""
+        files = {str(self.folder / name): digest for name, digest in network.onnx.items()}
+        return network.model_copy(update={"onnx": files, "triton": None})

@@ -1,23 +1,20 @@
 """The back end that asks a Triton server over gRPC. It never falls back to computing here."""
 
 import math
-from collections.abc import Callable, Iterator
-from concurrent.futures import Executor
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from functools import cached_property, partial
 from time import monotonic
 
+import grpc
 import numpy as np
-from grpc import ChannelConnectivity
-from tritonclient.grpc import InferInput
-from tritonclient.grpc.aio import InferenceServerClient
-from tritonclient.utils import InferenceServerException
+from tritonclient.grpc import service_pb2, service_pb2_grpc
 
 from gazeline.errors import DeadlinePassed, TritonMismatch, TritonQueueFull, TritonUnavailable
-from gazeline.inference.backend import Job, T, Tensors, on_thread
+from gazeline.inference.backend import Tensors, zeros
+from gazeline.inference.embedded import EmbeddedBackend
+from gazeline.inference.manifest import Network
 from gazeline.inference.repository import Repository
-from gazeline.inference.triton_models import SERVED, Config, differences, plain_name
-from gazeline.timing import stage
+from gazeline.inference.triton_configs import Config, differences, members, plain_name
 
 _BUSY_TIMEOUTS = 3
 """A model that has not answered for this many timeouts is stuck, not busy."""
@@ -34,117 +31,115 @@ _CHANNEL = {
 }
 
 
-class _Client(InferenceServerClient):  # type: ignore[misc]
-    @property
-    def connected(self) -> bool:
-        """False from a lost connection until the next call, even if the server is back."""
-        return self._channel.get_state() is ChannelConnectivity.READY
-
-
 class TritonBackend:
-    """Sends each job as one request, and Triton batches them. For one event loop."""
+    """Sends the networks of some roles to Triton, which batches them, and runs the others here."""
 
-    def __init__(self, repository: Repository, address: str, timeout_s: float) -> None:
-        repository.require(SERVED)
-        self.repository = repository
-        self._address = address
+    def __init__(
+        self, repository: Repository, address: str, timeout_s: float, roles: Collection[str]
+    ) -> None:
+        self._local = EmbeddedBackend(repository)
+        self._repository = repository
+        self._remote = {
+            network.triton: network
+            for role, network in repository.networks()
+            if role in roles and network.triton
+        }
         self._timeout_s = timeout_s
-        self._checked = False
-        self._answered_at = dict.fromkeys(SERVED, -math.inf)
+        self._answered_at = dict.fromkeys(self._remote, -math.inf)
+        self._checked: dict[str, Config] | None = None
+        self._channel = grpc.insecure_channel(f"dns:///{address}", list(_CHANNEL.items()))
+        self._channel.subscribe(self._on_connection)
+        self._stub = service_pb2_grpc.GRPCInferenceServiceStub(self._channel)
 
-    @cached_property
-    def _client(self) -> _Client:
-        """Made on first use, since a channel belongs to the loop that is running."""
-        return _Client(f"dns:///{self._address}", channel_args=list(_CHANNEL.items()))
+    def run(
+        self, network: Network, inputs: Tensors, outputs: Collection[str] | None = None
+    ) -> Tensors:
+        if network.triton not in self._remote:
+            return self._local.run(network, inputs, outputs)
+        with self._our_errors():
+            config = (self._checked or self._check())[network.triton]
+            return self._infer(config, inputs, outputs or network.outputs)
 
-    async def run(self, prepare: Callable[[], Job[T]], threads: Executor) -> T:
-        job = await on_thread(threads, prepare)
-        outputs: Tensors = {}
-        if job.inputs:
-            with stage("infer"), self._our_errors():
-                if not (self._checked and self._client.connected):
-                    await self._check()
-                outputs = await self._infer(job.model, job.inputs)
-        return await on_thread(threads, partial(job.complete, outputs))
-
-    async def probe(self, threads: Executor) -> None:
+    def probe(self) -> None:
         """Infers for real, since Triton goes on calling a model ready after its process died."""
         with self._our_errors():
-            configs = await self._check()
-        for model, served in SERVED.items():
-            try:
-                with self._our_errors():
-                    await self._infer(model, _zeros(configs[served.name]))
-            except (DeadlinePassed, TritonQueueFull):
-                if monotonic() - self._answered_at[model] > _BUSY_TIMEOUTS * self._timeout_s:
-                    raise
+            self._check()
+        for _, network in self._repository.networks():
+            if network.triton in self._remote:
+                try:
+                    self.run(network, zeros(network))
+                except (DeadlinePassed, TritonQueueFull):
+                    silent_s = monotonic() - self._answered_at[network.triton]
+                    if silent_s > _BUSY_TIMEOUTS * self._timeout_s:
+                        raise
 
-    async def close(self) -> None:
-        await self._client.close()
+    def close(self) -> None:
+        self._channel.unsubscribe(self._on_connection)
+        self._channel.close()
+        self._local.close()
 
-    async def _check(self) -> dict[str, Config]:
+    def _on_connection(self, state: grpc.ChannelConnectivity) -> None:
+        if state is not grpc.ChannelConnectivity.READY:  # the next server may be another
+            self._checked = None
+
+    def _check(self) -> dict[str, Config]:
         """Triton's configurations by name, unless its models are not the repository's."""
-        self._checked = False  # until we know, other requests must check for themselves
-        if not await self._client.is_server_live(client_timeout=self._timeout_s):
-            raise InferenceServerException("The server is not live.")
-        configs = {}
-        for model, served in SERVED.items():
-            for name in served.names:
-                if config := await self._config(name, self._version(model)):
-                    configs[name] = config
-        found = differences(self.repository, configs)
-        self._checked = not found
-        if found:
+        self._checked = None  # until we know, other requests must check for themselves
+        if not self._stub.ServerLive(service_pb2.ServerLiveRequest(), self._timeout_s).live:
+            raise TritonUnavailable("Triton is starting or stopping. Try again in a moment.")
+        configs, names = {}, list(self._remote)
+        while names:
+            if config := self._config(names.pop()):
+                configs[config.name] = config
+                names += members(config)
+        if found := differences(self._remote.values(), configs):
             raise TritonMismatch(
                 f"Triton serves other models: {'; '.join(found)}. "
                 "Give Triton and the gateway the same model repository."
             )
+        self._checked = configs
         return configs
 
-    async def _config(self, name: str, version: str) -> Config | None:
+    def _config(self, name: str) -> Config | None:
+        request = service_pb2.ModelConfigRequest(name=name)
         try:
-            reply = await self._client.get_model_config(
-                name, version, client_timeout=self._timeout_s
-            )
-        except InferenceServerException as error:
-            if "unknown model" in error.message():
+            return self._stub.ModelConfig(request, self._timeout_s).config
+        except grpc.RpcError as error:
+            if "unknown model" in error.details():
                 return None
             raise
-        return reply.config
 
-    async def _infer(self, model: str, tensors: Tensors) -> Tensors:
-        inputs = [
-            InferInput(name, tensor.shape, "FP32").set_data_from_numpy(tensor)
-            for name, tensor in tensors.items()
-        ]
-        result = await self._client.infer(
-            SERVED[model].name, inputs, self._version(model), client_timeout=self._timeout_s
+    def _infer(self, config: Config, inputs: Tensors, outputs: Collection[str]) -> Tensors:
+        request = service_pb2.ModelInferRequest(
+            model_name=config.name,
+            inputs=[
+                {"name": name, "datatype": "FP32", "shape": tensor.shape}
+                for name, tensor in inputs.items()
+            ],
+            raw_input_contents=[tensor.tobytes() for tensor in inputs.values()],
+            outputs=[{"name": t.name} for t in config.output if plain_name(t.name) in outputs],
         )
-        self._answered_at[model] = monotonic()
-        names = [output.name for output in result.get_response().outputs]
-        return {plain_name(name): result.as_numpy(name) for name in names}
-
-    def _version(self, model: str) -> str:
-        return str(self.repository.models[model].version)
+        reply = self._stub.ModelInfer(request, self._timeout_s)
+        self._answered_at[config.name] = monotonic()
+        return {
+            plain_name(tensor.name): np.frombuffer(content, np.float32).reshape(tensor.shape)
+            for tensor, content in zip(reply.outputs, reply.raw_output_contents, strict=True)
+        }
 
     @contextmanager
     def _our_errors(self) -> Iterator[None]:
         """Triton's own words may hold paths and tracebacks, so they stay in the cause."""
         try:
             yield
-        except InferenceServerException as error:
-            if error.status() == "StatusCode.DEADLINE_EXCEEDED":
+        except grpc.RpcError as error:
+            if error.code() is grpc.StatusCode.DEADLINE_EXCEEDED:
                 raise DeadlinePassed(
                     f"Triton gave no answer within {self._timeout_s:g} s. Try again in a moment."
                 ) from error
-            if "maximum queue size" in error.message():
+            if "maximum queue size" in error.details():
                 raise TritonQueueFull("Triton's queue is full. Try again in a moment.") from error
-            self._checked = False
+            self._checked = None
             raise TritonUnavailable(
                 "Triton cannot be reached, or cannot run a model. Try again in a moment; "
                 "the service's log has the cause."
             ) from error
-
-
-def _zeros(config: Config) -> Tensors:
-    return {tensor.name: np.zeros((1, *tensor.dims), np.float32) for tensor in config.input}

@@ -1,4 +1,4 @@
-"""A picture as the networks need it: the true view, with its camera, and the way back."""
+"""A picture as the networks need it: one camera's true view, with its lens, and the way back."""
 
 import math
 from dataclasses import dataclass
@@ -9,101 +9,140 @@ import cv2
 import numpy as np
 
 from gazeline.errors import BadOption
-from gazeline.faces.face import Face, face_from_corners
 from gazeline.geometry.arrays import Floats, Pixels
-from gazeline.geometry.camera import Camera, focal_from_fov
-from gazeline.geometry.directions import HeadPose
+from gazeline.geometry.camera import Camera, Distorted, Fisheye, focal_from_fov
 from gazeline.media.decode import Picture
 from gazeline.schema.options import DEFAULT_FOV_DEG, WIDEST_FOV_DEG, Options
 
 LensSource = Literal["given", "exif", "default"]
+Box = tuple[int, int, int, int]
+"""Left, top, width and height."""
 
 _FILM_DIAGONAL_MM = math.hypot(36, 24)
 _BELIEVABLE_35MM = (8, 2000)
-_STEEPEST_RAY = math.tan(math.radians(WIDEST_FOV_DEG / 2))
+_FURTHEST_FROM_AXIS = {
+    "pinhole": math.tan(math.radians(WIDEST_FOV_DEG["pinhole"] / 2)),
+    "fisheye": math.pi,
+}
+"""In focal lengths. A fisheye's round picture may leave the image's corners empty."""
 
 
 @dataclass(frozen=True)
 class Frame:
-    """Undoes a mirror view.
+    """Undoes `crop`, `region` and `mirrored`. "Sent" pixels are those of the answer.
 
-    `pixels`, `grey` and `camera` belong to the true view. `lens` is in the pixels that were sent.
+    Attributes:
+        pixels: what the image holds of the camera's true view, in grey or RGB as it was decoded.
+        camera: the camera that took `pixels`.
+        size: of the whole image, or of the frame that a crop is part of.
+        region: the camera's whole picture, in sent pixels.
+        held: the part of `region` that `pixels` holds, in sent pixels.
     """
 
-    picture: Picture
-    lens: Camera
+    pixels: Pixels
+    camera: Camera
     lens_source: LensSource
     mirrored: bool
-
-    @cached_property
-    def pixels(self) -> Pixels:
-        """The true view, in grey or RGB as it was decoded."""
-        return cv2.flip(self.picture.pixels, 1) if self.mirrored else self.picture.pixels
+    size: tuple[int, int]
+    region: Box
+    held: Box
 
     @cached_property
     def grey(self) -> Pixels:
-        """The true view in grey."""
+        """`pixels` in grey."""
         pixels = self.pixels
         return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
 
     @cached_property
     def rgb(self) -> Pixels:
-        """The true view in RGB, even of a grey picture."""
+        """`pixels` in RGB, even of a grey picture."""
         pixels = self.pixels
         return pixels if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
 
-    @cached_property
-    def camera(self) -> Camera:
-        """The camera that took `pixels`."""
-        x, y = self.from_sent(np.array(self.lens.principal_px)).tolist()
-        return Camera(self.lens.focal_px, (x, y))
+    @property
+    def is_whole(self) -> bool:
+        """Whether it holds all that the camera saw."""
+        return self.held == self.region
+
+    def shows(self, x_px: float, y_px: float) -> bool:
+        """Whether this place lies within `pixels`."""
+        return 0 <= x_px < self.held[2] and 0 <= y_px < self.held[3]
 
     def to_sent(self, points_px: Floats) -> Floats:
-        """Pixels (..., 2) of the frame, as pixels of the image that was sent."""
-        if not self.mirrored:
-            return points_px
-        sent: Floats = points_px * (-1, 1) + (self.picture.size[0] - 1, 0)
+        """Places (..., 2) in `pixels`, as sent pixels."""
+        left, top, width, _ = self.held
+        if self.mirrored:
+            points_px, left = points_px * (-1, 1), left + width - 1
+        sent: Floats = points_px + np.array([left, top]) if left or top else points_px
         return sent
 
     def from_sent(self, points_px: Floats) -> Floats:
-        """The inverse of `to_sent`, which a mirror is of itself."""
-        return self.to_sent(points_px)
+        """The inverse of `to_sent`."""
+        places: Floats = (points_px - self.to_sent(np.zeros(2))) * (-1 if self.mirrored else 1, 1)
+        return places
 
 
 def make_frame(picture: Picture, options: Options) -> Frame:
     """The picture through the lens that the options give, or else EXIF, or else the default."""
-    width, height = picture.size
-    focal_px, source = _focal_px(picture, options)
-    lens = Camera(focal_px, options.principal_px or ((width - 1) / 2, (height - 1) / 2))
-    x, y = lens.principal_px
-    if math.hypot(max(x, width - 1 - x), max(y, height - 1 - y)) > _STEEPEST_RAY * focal_px:
-        raise BadOption(
-            f"With this lens the image reaches over {WIDEST_FOV_DEG / 2:g} degrees from the "
-            "optical axis. Check that focal_px and principal_px are in pixels of this image."
-        )
-    return Frame(picture, lens, source, options.mirrored)
+    x, y, width, height = options.crop or (0, 0, *picture.size)
+    sent, whole = (x, y, *picture.size), (0, 0, width, height)
+    region = options.region or whole
+    for name, box in ("crop", sent), ("region", region):
+        if _overlap(box, whole) != box:
+            raise BadOption(
+                f"{name} puts {box[2]}x{box[3]} pixels at {box[0]},{box[1]}, which reaches past "
+                f"the {width}x{height} frame. Count pixels after the EXIF orientation."
+            )
+    left, top, across, down = held = _overlap(sent, region)
+    if across <= 0 or down <= 0:
+        raise BadOption("The crop lies outside the region. Give both in pixels of the whole frame.")
+    pixels = picture.pixels[top - y : top - y + down, left - x : left - x + across]
+    focal_px, source = _focal_px(picture, options, *region[2:])
+    camera = _camera(focal_px, options, region, held)
+    if options.mirrored:
+        pixels, camera = cv2.flip(pixels, 1), camera.mirrored(across)
+    return Frame(pixels, camera, source, options.mirrored, (width, height), region, held)
 
 
-def given_face(
-    frame: Frame, eye_corners: tuple[float, ...], head_pose: tuple[float, float, float] | None
-) -> Face:
-    """The face whose eye corners the caller found. The image's edge may cut off one eye."""
-    corners_px = np.array(eye_corners).reshape(4, 2)
-    size = np.array(frame.picture.size)
-    if (abs(corners_px - size / 2) > size).any():
-        raise BadOption(
-            f"eye_corners lie far outside the {size[0]}x{size[1]} image. "
-            "Give them in its pixels, after its EXIF orientation."
-        )
-    corners_px = frame.from_sent(corners_px[::-1] if frame.mirrored else corners_px)
-    return face_from_corners(corners_px, frame.camera, HeadPose(*head_pose) if head_pose else None)
+def _overlap(a: Box, b: Box) -> Box:
+    left, top = max(a[0], b[0]), max(a[1], b[1])
+    return left, top, min(a[0] + a[2], b[0] + b[2]) - left, min(a[1] + a[3], b[1] + b[3]) - top
 
 
-def _focal_px(picture: Picture, options: Options) -> tuple[float, LensSource]:
+def _focal_px(
+    picture: Picture, options: Options, width: int, height: int
+) -> tuple[float, LensSource]:
     if options.focal_px:
         return options.focal_px, "given"
     if options.fov_deg:
-        return focal_from_fov(options.fov_deg, *picture.size), "given"
-    if picture.focal_35mm and _BELIEVABLE_35MM[0] <= picture.focal_35mm <= _BELIEVABLE_35MM[1]:
-        return picture.focal_35mm * math.hypot(*picture.size) / _FILM_DIAGONAL_MM, "exif"
-    return focal_from_fov(DEFAULT_FOV_DEG, *picture.size), "default"
+        fisheye = options.projection == "fisheye"
+        return focal_from_fov(options.fov_deg, width, height, fisheye), "given"
+    exif_mm = None if options.region else picture.focal_35mm  # a tile has a camera of its own
+    if exif_mm and _BELIEVABLE_35MM[0] <= exif_mm <= _BELIEVABLE_35MM[1]:
+        return exif_mm * math.hypot(width, height) / _FILM_DIAGONAL_MM, "exif"
+    return focal_from_fov(DEFAULT_FOV_DEG, width, height), "default"
+
+
+def _camera(focal_px: float, options: Options, region: Box, held: Box) -> Camera:
+    left, top, width, height = region
+    x, y = options.principal_px or ((width - 1) / 2, (height - 1) / 2)
+    reach_px = math.hypot(max(x, width - 1 - x), max(y, height - 1 - y))
+    if reach_px > _FURTHEST_FROM_AXIS[options.projection] * focal_px:
+        raise BadOption(
+            "With this lens the image reaches too far from the optical axis. "
+            "Check that focal_px and principal_px are in pixels of this image."
+        )
+    principal_px = x + left - held[0], y + top - held[1]
+    if options.projection == "fisheye":
+        return Fisheye(focal_px, principal_px)
+    if not (options.distortion and any(options.distortion)):
+        return Camera(focal_px, principal_px)
+    camera = Distorted(focal_px, principal_px, options.distortion)
+    # Sound calibrations often fold over in the very corners, so those are not tried.
+    tried_px = principal_px + 0.6 * reach_px * np.array([[1, 0], [0, 1], [-1, 0], [0, -1]])
+    if not np.allclose(camera.project(camera.rays(tried_px)), tried_px, atol=1):
+        raise BadOption(
+            "With this distortion the image folds over itself. "
+            "Give k1,k2,p1,p2,k3 with the focal_px that they were calibrated with."
+        )
+    return camera

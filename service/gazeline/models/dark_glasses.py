@@ -22,14 +22,17 @@ _EYE_CM, _FOREHEAD_TO_LIP_CM = (3, 2), (4, 12)
 
 def unless_shaded(estimate: Estimate, frame: Frame) -> Estimate:
     """The estimate, or one with both eyes hidden if its gaze is a guess at two dark lenses."""
-    face, gaze = estimate.face, estimate.gaze
+    face, gaze = estimate.face, estimate.ray
     if not gaze or gaze.uncertainty_deg <= _UNSURE_DEG:
         return estimate
     eyes = max(np.median(_cut(frame, face, at, _EYE_CM)) for at in face.eye_centres_cm)
     skin = np.percentile(_cut(frame, face, face.origin_cm, _FOREHEAD_TO_LIP_CM), 60)
     if eyes >= _DARK * skin:
         return estimate
-    right, left = (replace(eye, openness=0.0) for eye in (estimate.right, estimate.left))
+    right, left = (
+        replace(eye, state="hidden", openness=0.0, ray=None)
+        for eye in (estimate.right, estimate.left)
+    )
     return Estimate(face, right, left, None)
 
 

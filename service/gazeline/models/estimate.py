@@ -1,44 +1,57 @@
-"""What any model says of one face, before it is rounded into an answer."""
+"""What any model says of one face, before it is calibrated and rounded into an answer."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from gazeline.faces.face import Face
 from gazeline.geometry.arrays import Floats
+from gazeline.geometry.ray import Ray
+
+if TYPE_CHECKING:
+    from gazeline.schema.answer import EyeState
 
 OPEN_FROM_CM = 0.18
 """The least gap between the lids through which an eye gives a gaze."""
 
 
-@dataclass(frozen=True)
-class Gaze:
-    """A (3,) unit vector in the camera's frame, and its expected angular error."""
-
-    direction: Floats
-    uncertainty_deg: float
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Eye:
     """One eye.
 
     Attributes:
-        openness: the gap between the lids in cm, at most 1; 0 for an eye that is out of sight.
+        openness: the gap between the lids in cm, at most 1; 0 for a hidden eye.
+        ray: the face's gaze according to this eye alone, if it is open and the model gives one.
         outlines_px: on request, a polygon (n, 2) in the frame for "eyeball" and for "iris".
     """
 
+    state: "EyeState"
     openness: float
+    ray: Ray | None = None
     outlines_px: dict[str, Floats] | None = None
 
     @property
     def is_open(self) -> bool:
-        return self.openness >= OPEN_FROM_CM
+        return self.state == "open"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Estimate:
-    """A face and its gaze, which starts at `face.origin_cm` and is None without an open eye."""
+    """A face and its gaze, which starts at `face.origin_cm` and is None without an open eye.
+
+    Attributes:
+        features: (parts, n), what the network saw before its last layers, for calibration. A part
+            is an eye or the whole face, and that of an eye which is not open is NaN.
+    """
 
     face: Face
     right: Eye
     left: Eye
-    gaze: Gaze | None
+    ray: Ray | None
+    features: Floats | None = None
+
+
+def eye_state(openness: float, in_image: bool) -> tuple["EyeState", float]:
+    """An eye's state and openness, for weights that have not learnt the state."""
+    if not in_image:
+        return "hidden", 0.0
+    return "open" if openness >= OPEN_FROM_CM else "closed", openness

@@ -7,7 +7,7 @@ import numpy as np
 
 from gazeline.geometry.arrays import Floats
 from gazeline.geometry.directions import unit
-from gazeline.models.estimate import Gaze
+from gazeline.geometry.ray import Ray
 
 ERROR_CORRELATION = 0.3
 """Between the errors of a person's two eyes. On renders, their mean errs a fifth less than one."""
@@ -18,17 +18,17 @@ _DISAGREEMENT = 0.2
 _LEAST_UNCERTAINTY_DEG = 0.1
 
 
-def from_between_eyes(gaze: Gaze, eye_cm: Floats, origin_cm: Floats) -> Gaze:
+def from_between_eyes(eye: Ray, origin_cm: Floats) -> Ray:
     """One eye's gaze, as the ray to the same target from the point between the eyes.
 
     The eyes converge, by 6° on a screen 60 cm away. Without this the point would jump when one
     closes. The target is taken to be as far away as the camera; for two eyes that cancels out.
     """
-    target_cm = eye_cm + gaze.direction * math.hypot(*origin_cm)
-    return Gaze(unit(target_cm - origin_cm), gaze.uncertainty_deg)
+    target_cm = eye.origin_cm + eye.direction * math.hypot(*origin_cm)
+    return Ray(origin_cm, unit(target_cm - origin_cm), eye.uncertainty_deg)
 
 
-def fuse(eyes: Sequence[Gaze]) -> Gaze | None:
+def fuse(eyes: Sequence[Ray]) -> Ray | None:
     """The mean of the open eyes' gazes, weighted by 1 / uncertainty, or None without any.
 
     That is flatter than by variance: the eyes are mirror images, so their errors in yaw cancel.
@@ -41,7 +41,8 @@ def fuse(eyes: Sequence[Gaze]) -> Gaze | None:
     together, apart = shares_deg.sum() ** 2, shares_deg @ shares_deg
     expected_deg = math.sqrt(ERROR_CORRELATION * together + (1 - ERROR_CORRELATION) * apart)
     between_deg = math.degrees(math.dist(eyes[0].direction, eyes[-1].direction))
-    return Gaze(
+    return Ray(
+        eyes[0].origin_cm,
         unit(weights @ np.array([eye.direction for eye in eyes])),
         math.hypot(expected_deg, _DISAGREEMENT * between_deg),
     )

@@ -5,56 +5,50 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gazeline.errors import BadRepository
 from gazeline.faces.face import Face
-from gazeline.inference.backend import Job, Tensors
-from gazeline.inference.repository import ModelInfo
+from gazeline.geometry.ray import Ray
+from gazeline.inference.backend import Tensors
+from gazeline.inference.manifest import Version
 from gazeline.media.frame import Frame
-from gazeline.models.estimate import Estimate, Eye, Gaze
-from gazeline.models.face_crops import Framing, cut_crops
-from gazeline.schema.options import Options
+from gazeline.models.estimate import Estimate, Eye, eye_state
+from gazeline.models.face_crops import cut_crops
 
 _INPUTS = ("right_eye", "left_eye", "face", "grid")
 
 
-class ITracker:
-    """The batch holds a row for each face. The face network says which eyes are open."""
+class Batch:
+    """It holds a row for each face. The face network says which eyes are open."""
 
     colour = True
+    needs_landmarks = True
 
-    def __init__(self, info: ModelInfo) -> None:
-        if not info.crop_px:
-            raise BadRepository("manifest.json gives itracker no crop_px. Export it again.")
-        self._crop_px = info.crop_px
-
-    def job(self, frame: Frame, faces: Sequence[Face], options: Options) -> Job[list[Estimate]]:
-        crops = [cut_crops(frame.rgb, face, frame.camera, self._crop_px) for face in faces]
-        inputs = {name: np.array([getattr(one, name) for one in crops]) for name in _INPUTS}
-        eyes = [_eyes(frame, face) for face in faces]
+    def __init__(self, frame: Frame, faces: Sequence[Face], version: Version) -> None:
+        crop_px = version.networks.gaze.inputs["face"][-1]
+        self._faces = faces
+        self._crops = [cut_crops(frame.rgb, face, frame.camera, crop_px) for face in faces]
+        self._eyes = [_eyes(frame, face) for face in faces]
+        self.inputs: Tensors = {
+            name: np.array([getattr(crops, name) for crops in self._crops]) for name in _INPUTS
+        }
         for side, name in enumerate(_INPUTS[:2]):  # a closed eye would read as a glance down
-            inputs[name][[not pair[side].is_open for pair in eyes]] = 0
+            self.inputs[name][[not pair[side].is_open for pair in self._eyes]] = 0
 
-        def read(outputs: Tensors) -> list[Estimate]:
-            estimates = []
-            for row, (face, (right, left)) in enumerate(zip(faces, eyes, strict=True)):
-                sees = right.is_open or left.is_open
-                gaze = _gaze(crops[row].framing, outputs, row) if sees else None
-                estimates.append(Estimate(face, right, left, gaze))
-            return estimates
-
-        return Job("itracker", inputs, read)
-
-
-def _gaze(framing: Framing, outputs: Tensors, row: int) -> Gaze:
-    direction = framing.gaze_in_camera(*outputs["point"][row].tolist())
-    return Gaze(direction, math.degrees(outputs["uncertainty"][row, 0]))
+    def estimates(self, outputs: Tensors) -> list[Estimate]:
+        estimates = []
+        for row, (face, (right, left)) in enumerate(zip(self._faces, self._eyes, strict=True)):
+            ray = None
+            if right.is_open or left.is_open:
+                direction = self._crops[row].framing.gaze_in_camera(*outputs["point"][row].tolist())
+                ray = Ray(face.origin_cm, direction, math.degrees(outputs["uncertainty"][row, 0]))
+            features = outputs["features"][row : row + 1] if "features" in outputs else None
+            estimates.append(Estimate(face, right, left, ray, features))
+        return estimates
 
 
 def _eyes(frame: Frame, face: Face) -> list[Eye]:
-    """The right and the left. One beyond the image's edge is not open."""
+    """The right and the left."""
     assert face.openness is not None, "only the face network's faces reach iTracker"
-    height, width = frame.pixels.shape[:2]
     return [
-        Eye(openness if 0 <= x < width and 0 <= y < height else 0.0)
+        Eye(*eye_state(openness, frame.shows(x, y)))
         for openness, (x, y) in zip(face.openness.tolist(), face.eye_centres_px, strict=True)
     ]

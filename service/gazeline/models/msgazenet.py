@@ -8,57 +8,60 @@ import numpy as np
 
 from gazeline.faces.face import Face
 from gazeline.geometry.arrays import Floats
-from gazeline.inference.backend import Job, Tensors
+from gazeline.geometry.ray import Ray
+from gazeline.inference.backend import Tensors
+from gazeline.inference.manifest import Version
 from gazeline.media.frame import Frame
-from gazeline.models.estimate import Estimate, Eye, Gaze
-from gazeline.models.eye_patches import EyePatch, eye_patches
+from gazeline.models.estimate import Estimate, Eye, eye_state
+from gazeline.models.eye_patches import eye_patches
 from gazeline.models.fuse import from_between_eyes, fuse
-from gazeline.schema.options import Options
 
 _MASKS = ("eyeball", "iris")
 _OUTLINE_ZOOM = 4
 """A soft mask places its edge to a fraction of a pixel, so it is traced at this magnification."""
 
 
-class MSGazeNet:
-    """The batch holds each face's right eye, then its left."""
+class Batch:
+    """It holds each face's right eye, then its left."""
 
     colour = False
+    needs_landmarks = False
 
-    def job(self, frame: Frame, faces: Sequence[Face], options: Options) -> Job[list[Estimate]]:
-        patches = [patch for face in faces for patch in eye_patches(frame.grey, face, frame.camera)]
-        inputs = {
-            "eye": np.array([patch.pixels for patch in patches]),
-            "head": np.array([patch.head for patch in patches]),
+    def __init__(self, frame: Frame, faces: Sequence[Face], version: Version) -> None:
+        self._faces = faces
+        self._patches = [
+            patch for face in faces for patch in eye_patches(frame.grey, face, frame.camera)
+        ]
+        self.inputs: Tensors = {
+            "eye": np.array([patch.pixels for patch in self._patches]),
+            "head": np.array([patch.head for patch in self._patches]),
         }
 
-        def read(outputs: Tensors) -> list[Estimate]:
-            eyes = [_eye(patch, outputs, row, options.masks) for row, patch in enumerate(patches)]
-            estimates = []
-            for face, right in zip(faces, range(0, len(eyes), 2), strict=True):
-                gazes = [
-                    from_between_eyes(_gaze(patches[row], outputs, row), eye_cm, face.origin_cm)
-                    for row, eye_cm in enumerate(face.eye_centres_cm, right)
-                    if eyes[row].is_open
-                ]
-                gaze = fuse(gazes)
-                estimates.append(Estimate(face, eyes[right], eyes[right + 1], gaze))
-            return estimates
+    def estimates(self, outputs: Tensors) -> list[Estimate]:
+        estimates = []
+        for index, face in enumerate(self._faces):
+            eyes = self._eye(outputs, 2 * index), self._eye(outputs, 2 * index + 1)
+            features = None
+            if "features" in outputs:
+                features = outputs["features"][2 * index : 2 * index + 2].copy()
+                features[[not eye.is_open for eye in eyes]] = np.nan
+            ray = fuse([eye.ray for eye in eyes if eye.ray])
+            estimates.append(Estimate(face, *eyes, ray, features))
+        return estimates
 
-        return Job("msgazenet", inputs, read)
-
-
-def _gaze(patch: EyePatch, outputs: Tensors, row: int) -> Gaze:
-    direction = patch.gaze_in_camera(*outputs["gaze"][row].tolist())
-    return Gaze(direction, math.degrees(outputs["uncertainty"][row, 0]))
-
-
-def _eye(patch: EyePatch, outputs: Tensors, row: int, with_outlines: bool) -> Eye:
-    openness = float(outputs["openness"][row, 0]) if patch.in_image else 0.0
-    if not with_outlines:
-        return Eye(openness)
-    masks = zip(_MASKS, outputs["masks"][row] * patch.in_image, strict=True)
-    return Eye(openness, {name: patch.to_image(outline(mask)) for name, mask in masks})
+    def _eye(self, outputs: Tensors, row: int) -> Eye:
+        face, patch = self._faces[row // 2], self._patches[row]
+        state, openness = eye_state(float(outputs["openness"][row, 0]), patch.in_image)
+        ray = outlines_px = None
+        if state == "open":
+            direction = patch.gaze_in_camera(*outputs["gaze"][row].tolist())
+            uncertainty_deg = math.degrees(outputs["uncertainty"][row, 0])
+            own = Ray(face.eye_centres_cm[row % 2], direction, uncertainty_deg)
+            ray = from_between_eyes(own, face.origin_cm)
+        if "masks" in outputs:
+            masks = zip(_MASKS, outputs["masks"][row] * patch.in_image, strict=True)
+            outlines_px = {name: patch.to_image(outline(mask)) for name, mask in masks}
+        return Eye(state, openness, ray, outlines_px)
 
 
 def outline(mask: Floats) -> Floats:

@@ -1,6 +1,4 @@
-"""From looks to the answer: back to the caller's pixels, and rounded."""
-
-from collections.abc import Sequence
+"""From results to the answer: back to the caller's pixels, and rounded."""
 
 import numpy as np
 
@@ -12,63 +10,92 @@ from gazeline.geometry.ray import Ray
 from gazeline.geometry.screen import Screen
 from gazeline.media.frame import Frame
 from gazeline.models.estimate import Eye
-from gazeline.pipeline.look import Look
+from gazeline.pipeline.results import FaceResult
 from gazeline.schema.answer import (
     Answer,
+    Blink,
     Box,
     EyeAnswer,
     FaceAnswer,
-    GazeRay,
+    Fixation,
+    Gaze,
     Head,
+    Lens,
     Point,
     ScreenPoint,
+    TrackedFace,
 )
+from gazeline.tracking.history import History
+from gazeline.tracking.person import Person
 
 
-def describe(frame: Frame, setup: Setup, looks: Sequence[Look]) -> Answer:
+def describe(frame: Frame, model: str, version: int, faces: list[FaceAnswer]) -> Answer:
     """The answer for one frame."""
-    width, height = frame.picture.size
+    width, height = frame.size
+    lens: Lens = {"focal_px": round(frame.camera.focal_px, 1), "source": frame.lens_source}
+    if frame.mirrored:
+        lens["mirrored"] = True
     return {
-        "model": setup.model,
+        "model": model,
+        "model_version": version,
         "image": {"width": width, "height": height},
-        "camera": {"focal_px": round(frame.lens.focal_px, 1), "source": frame.lens_source},
-        "faces": [_face(frame, setup, look) for look in looks],
+        "camera": lens,
+        "faces": faces,
     }
 
 
-def describe_point(ray: Ray) -> Point | None:
-    """The field `point` for any ray."""
-    point = point_on_camera_plane(ray.origin_cm, ray.direction)
-    return {"x_cm": round(point[0], 2), "y_cm": round(point[1], 2)} if point else None
-
-
-def describe_pixel(ray: Ray, screen: Screen) -> ScreenPoint | None:
-    """The field `screen` for any ray that has a `point`."""
-    if (pixel := screen.pixel_of(ray)) is None:
-        return None
-    x_px, y_px = round(pixel[0], 1), round(pixel[1], 1)
-    return {"x_px": x_px, "y_px": y_px, "inside": screen.shows(x_px, y_px)}
-
-
-def _face(frame: Frame, setup: Setup, look: Look) -> FaceAnswer:
-    face, ray = look.estimate.face, look.ray
+def describe_face(frame: Frame, setup: Setup, result: FaceResult, landmarks: bool) -> FaceAnswer:
+    """One face, as a photo's answer has it."""
+    estimate, ray = result.estimate, result.ray
+    face = estimate.face
     right_px, left_px = frame.to_sent(face.eye_centres_px).round(1).tolist()
     answer: FaceAnswer = {
         "box": _box(frame, face),
         "confidence": None if face.confidence is None else round(float(face.confidence), 3),
-        "gaze": _ray(ray) if ray else None,
-        "point": describe_point(ray) if ray else None,
+        "gaze": _gaze(ray) if ray else None,
+        "point": _point(ray) if ray else None,
         "head": _head(face.head) if face.head else None,
         "eyes": {
-            "left": _eye(frame, look.estimate.left, left_px),
-            "right": _eye(frame, look.estimate.right, right_px),
+            "left": _eye(frame, estimate.left, left_px),
+            "right": _eye(frame, estimate.right, right_px),
         },
-        "calibrated": look.calibrated,
-        "raw": write_raw(look.reading, setup) if look.reading else None,
+        "advice": result.advice,
+        "calibrated": result.calibrated,
+        "raw": write_raw(result.raw, setup) if result.raw else None,
     }
-    if look.screen:
-        answer["screen"] = describe_pixel(ray, look.screen) if ray and answer["point"] else None
+    if result.screen:
+        answer["screen"] = _pixel(ray, result.screen) if ray and answer["point"] else None
+    if landmarks:
+        found = face.landmarks_px
+        answer["landmarks_px"] = None if found is None else frame.to_sent(found).round(1).tolist()
     return answer
+
+
+def describe_track(
+    face: FaceAnswer, person: Person, history: History, result: FaceResult, smooth: bool
+) -> TrackedFace:
+    """The face with the fields that a stream adds."""
+    gaze = face["gaze"]
+    return {
+        "id": person.id,
+        "user": person.role == "user",
+        **face,
+        "gaze": {**gaze, "held": smooth and history.held} if gaze else None,
+        "blink": _blink(history),
+        "fixation": _fixation(history, result.screen),
+    }
+
+
+def _point(ray: Ray) -> Point | None:
+    point = point_on_camera_plane(ray.origin_cm, ray.direction)
+    return {"x_cm": round(point[0], 2), "y_cm": round(point[1], 2)} if point else None
+
+
+def _pixel(ray: Ray, screen: Screen) -> ScreenPoint | None:
+    if (pixel := screen.pixel_of(ray)) is None:
+        return None
+    x_px, y_px = round(pixel[0], 1), round(pixel[1], 1)
+    return {"x_px": x_px, "y_px": y_px, "inside": screen.shows(x_px, y_px)}
 
 
 def _box(frame: Frame, face: Face) -> Box | None:
@@ -80,7 +107,7 @@ def _box(frame: Frame, face: Face) -> Box | None:
     return {"x": min(x0, x1), "y": y0, "width": abs(x1 - x0), "height": y1 - y0}
 
 
-def _ray(ray: Ray) -> GazeRay:
+def _gaze(ray: Ray) -> Gaze:
     pitch_deg, yaw_deg = angles_from_vector(ray.direction)
     return {
         "pitch_deg": round(pitch_deg, 2),
@@ -100,10 +127,34 @@ def _head(head: HeadPose) -> Head:
 
 
 def _eye(frame: Frame, eye: Eye, centre_px: list[float]) -> EyeAnswer:
-    answer = EyeAnswer(center_px=centre_px, openness=round(eye.openness, 2), open=eye.is_open)
+    answer: EyeAnswer = {
+        "center_px": centre_px,
+        "openness": round(eye.openness, 2),
+        "open": eye.is_open,
+        "state": eye.state,
+    }
     if eye.outlines_px:
         answer["masks"] = {
             "eyeball": frame.to_sent(eye.outlines_px["eyeball"]).round(1).tolist(),
             "iris": frame.to_sent(eye.outlines_px["iris"]).round(1).tolist(),
         }
     return answer
+
+
+def _blink(history: History) -> Blink | None:
+    if history.closed_ms is None:
+        return None
+    return {"duration_ms": round(history.t_ms - history.closed_ms, 1)}
+
+
+def _fixation(history: History, screen: Screen | None) -> Fixation | None:
+    if not (history.fixating and (dwell := history.dwell)):
+        return None
+    point = _point(dwell.centroid)
+    return {
+        "id": history.fixations,
+        "start_ms": dwell.start_ms,
+        "duration_ms": round(history.t_ms - dwell.start_ms, 1),
+        "point": point,
+        "screen": _pixel(dwell.centroid, screen) if screen and point else None,
+    }

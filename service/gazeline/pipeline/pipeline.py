@@ -1,89 +1,152 @@
-"""The path of a picture, the same for HTTP, the command line and Python.
+"""The path of a frame, the same for HTTP, the WebSocket, the command line and Python."""
 
-decode -> find the faces -> cut crops -> (a back end runs the networks) -> calibrate -> answer
-"""
+from dataclasses import replace
+from typing import cast
 
 from gazeline.calibration.report import Report, calibrate
 from gazeline.calibration.request import parse_request
 from gazeline.calibration.setup import Setup
-from gazeline.calibration.text import read_calibration
-from gazeline.faces.face import Face
+from gazeline.errors import BadOption
 from gazeline.faces.finder import FaceFinder
-from gazeline.inference.backend import Job
+from gazeline.faces.given import given_face
+from gazeline.inference.backend import Backend
+from gazeline.inference.embedded import EmbeddedBackend
+from gazeline.inference.manifest import Version
 from gazeline.inference.repository import Repository
 from gazeline.media.decode import Picture, decode
-from gazeline.media.frame import Frame, given_face, make_frame
-from gazeline.models import estimators_for
+from gazeline.media.frame import Frame, make_frame
+from gazeline.models.batch import batch_class
 from gazeline.models.dark_glasses import unless_shaded
-from gazeline.models.estimate import Estimate
-from gazeline.pipeline.answers import describe
-from gazeline.pipeline.look import looks
-from gazeline.schema.answer import Answer
-from gazeline.schema.options import Options
+from gazeline.pipeline.advice import advice_on
+from gazeline.pipeline.answers import describe, describe_face, describe_track
+from gazeline.pipeline.locate import Located, locate
+from gazeline.pipeline.results import calibrated
+from gazeline.pipeline.state import StreamState
+from gazeline.schema.answer import Answer, FaceAnswer, TrackedAnswer
+from gazeline.schema.options import Options, TrackingOptions
 from gazeline.settings import Settings
 from gazeline.timing import stage
 
 
 class Pipeline:
-    """The stages round the networks. Slow to build; many threads may then use it at once."""
+    """A repository's models on a back end. Many threads may use it at once."""
 
-    def __init__(self, settings: Settings, repository: Repository) -> None:
+    def __init__(self, settings: Settings) -> None:
+        self.repository = Repository.read(settings.models)
+        self.backend = _backend(settings, self.repository)
         self._settings = settings
-        self._fingerprints = {name: info.fingerprint for name, info in repository.models.items()}
-        self._estimators = estimators_for(repository)
-        self.finder = FaceFinder()
+        self._batches = {model: batch_class(model) for model in self.repository.models}
+        self._finders = {
+            version.networks.face.fingerprint: FaceFinder(
+                self.backend, version.networks, settings.detector
+            )
+            for versions in self.repository.models.values()
+            for version in versions
+        }
 
-    def prepare(self, image: bytes | Picture, options: Options) -> Job[Answer]:
-        """Everything up to the networks, as a job that a back end turns into the answer."""
-        calibration = None if options.calibration is None else read_calibration(options.calibration)
-        frame = self.load(image, options)
-        setup = self.setup(frame, options)
-        if calibration:
-            calibration.check(setup)
-        return self.estimate(frame, self.locate(frame, options), options).then(
-            lambda estimates: describe(frame, setup, looks(estimates, options, calibration))
-        )
+    def predict(self, image: bytes | Picture, options: Options) -> Answer:
+        """The answer for a photo, which is a stream of one frame."""
+        return self._process(image, 0, StreamState.start(options), None)[0]
 
-    def load(self, image: bytes | Picture, options: Options, *, streamed: bool = False) -> Frame:
-        """The frame, in colour only if the model needs that."""
+    def track(
+        self, image: bytes | Picture, t_ms: float, state: StreamState
+    ) -> tuple[TrackedAnswer, StreamState]:
+        """The answer for a stream's next frame, and the state for the frame after it."""
+        assert isinstance(state.options, TrackingOptions)
+        answer, state = self._process(image, t_ms, state, state.options)
+        return cast("TrackedAnswer", {"t_ms": t_ms, **answer}), state
+
+    def _process(
+        self,
+        image: bytes | Picture,
+        t_ms: float,
+        state: StreamState,
+        tracking: TrackingOptions | None,
+    ) -> tuple[Answer, StreamState]:
+        options, calibration = state.options, state.calibration
+        version = self.version(options, calibration.setup.fingerprint if calibration else None)
+
         with stage("decode"):
-            if not isinstance(image, Picture):
-                most = self._settings.max_frame_pixels if streamed else self._settings.max_pixels
-                image = decode(image, most, colour=self.needs_colour(options))
-            return make_frame(image, options)
+            frame = self._decode(image, options, streamed=tracking is not None)
+            setup = Setup.of(options, version.fingerprint, frame)
+            if calibration:
+                calibration.check(setup)
 
-    def needs_colour(self, options: Options) -> bool:
-        """Whether the model sees RGB, which takes twice as long to decode as grey."""
-        return self._estimators[options.model].colour
-
-    def setup(self, frame: Frame, options: Options) -> Setup:
-        """The weights and camera behind this frame's estimates, which a calibration must share."""
-        return Setup(
-            options.model,
-            self._fingerprints[options.model],
-            *frame.picture.size,
-            frame.lens.focal_px,
-            frame.mirrored,
-            lens_known=frame.lens_source != "default",
-            any_size=options.eye_corners is not None,
-        )
-
-    def locate(self, frame: Frame, options: Options) -> list[Face]:
-        """The face that the caller points out, or else those that we find."""
-        if options.eye_corners:
-            return [given_face(frame, options.eye_corners, options.head_pose)]
         with stage("detect"):
-            return self.finder.find(frame.grey, frame.camera, options.max_faces)
+            located = self._locate(frame, t_ms, state, version)
+            tracks = located.tracks
+            people = [each for each in tracks.listed(t_ms, options.max_faces) if not each.missed]
 
-    def estimate(self, frame: Frame, faces: list[Face], options: Options) -> Job[list[Estimate]]:
-        """The job that gives an estimate for each face."""
-        if not faces:
-            return Job(options.model, {}, lambda _: [])
-        with stage("normalise"):
-            job = self._estimators[options.model].job(frame, faces, options)
-        return job.then(lambda estimates: [unless_shaded(one, frame) for one in estimates])
+        answers: list[FaceAnswer] = []
+        if people:
+            with stage("normalise"):
+                faces = [person.face for person in people]
+                batch = self._batches[options.model](frame, faces, version)
+                advice = [advice_on(frame, face) for face in faces]
+
+            with stage("infer"):
+                network = version.networks.gaze
+                wanted = [name for name in network.outputs if name != "masks" or options.masks]
+                outputs = self.backend.run(network, batch.inputs, wanted)
+
+            with stage("postprocess"):
+                estimates = [unless_shaded(each, frame) for each in batch.estimates(outputs)]
+                for person, estimate, codes in zip(people, estimates, advice, strict=True):
+                    own = calibration if person.role == "user" else None
+                    result = calibrated(estimate, codes, options, own)
+                    if tracking:
+                        history = person.history.step(t_ms, estimate, result.ray, tracking)
+                        tracks = tracks.with_history(person, history)
+                        result = replace(result, ray=history.ray) if tracking.smooth else result
+                    answer = describe_face(frame, setup, result, options.landmarks)
+                    if tracking:
+                        answer = describe_track(answer, person, history, result, tracking.smooth)
+                    answers.append(answer)
+
+        after = StreamState(options, calibration, replace(located, tracks=tracks), t_ms)
+        return describe(frame, options.model, version.version, answers), after
 
     def calibrate(self, request: object) -> Report:
         """A calibration for the models served here, from the body of `POST /calibration`."""
         parsed = parse_request(request, self._settings.max_calibration_samples)
-        return calibrate(parsed, self._fingerprints)
+        return calibrate(parsed, self.repository)
+
+    def version(self, options: Options, fingerprint: str | None = None) -> Version:
+        """The weights that answer, or `BadOption` if they cannot do what the options ask."""
+        version = self.repository.version(options.model, fingerprint)
+        if options.eye_corners and self._batches[options.model].needs_landmarks:
+            raise BadOption(f"{options.model} needs a whole face: leave out eye_corners.")
+        if options.masks and "masks" not in version.networks.gaze.outputs:
+            raise BadOption(f"{options.model} draws no masks: leave out masks.")
+        return version
+
+    def needs_colour(self, options: Options) -> bool:
+        """Whether the model sees RGB, which takes twice as long to decode as grey."""
+        self.version(options)
+        return self._batches[options.model].colour
+
+    def _decode(self, image: bytes | Picture, options: Options, *, streamed: bool) -> Frame:
+        if not isinstance(image, Picture):
+            most = self._settings.max_frame_pixels if streamed else self._settings.max_pixels
+            image = decode(image, most, colour=self._batches[options.model].colour)
+        return make_frame(image, options)
+
+    def _locate(self, frame: Frame, t_ms: float, state: StreamState, version: Version) -> Located:
+        options, located = state.options, state.located
+        if t_ms < state.t_ms:
+            located = replace(located, tracks=located.tracks.restarted())
+        if options.eye_corners:
+            face = given_face(frame, options.eye_corners, options.head_pose)
+            return Located(located.tracks.given(face, t_ms))
+        finder = self._finders[version.networks.face.fingerprint]
+        return locate(finder, frame, t_ms, options.max_faces, located)
+
+
+def _backend(settings: Settings, repository: Repository) -> Backend:
+    if settings.triton is None:
+        return EmbeddedBackend(repository)
+    from gazeline.inference.triton import TritonBackend  # gRPC is large: only those who use it pay
+
+    return TritonBackend(
+        repository, settings.triton, settings.triton_timeout_s, settings.triton_networks
+    )

@@ -4,9 +4,17 @@ from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
+EyeState = Literal["open", "closed", "hidden"]
+Advice = Literal[
+    "too_dark", "backlit", "blurred", "too_far", "at_edge", "head_turned", "moved_since_calibration"
+]
+
 
 class ImageSize(TypedDict):
-    """The image as sent, after its EXIF orientation is applied. All pixels refer to it."""
+    """The image as sent, after its EXIF orientation, or the frame of a `crop`.
+
+    All pixels refer to it.
+    """
 
     width: int
     height: int
@@ -17,6 +25,7 @@ class Lens(TypedDict):
 
     focal_px: float
     source: Literal["given", "exif", "default"]
+    mirrored: NotRequired[bool]
 
 
 class Box(TypedDict):
@@ -28,10 +37,11 @@ class Box(TypedDict):
     height: int
 
 
-class GazeRay(TypedDict):
+class Gaze(TypedDict):
     """A ray from between the eyes, in the camera's frame: x right, y down, z away from the lens.
 
     Pitch is positive up, and yaw to the person's right. The uncertainty is the expected error.
+    On streams and videos, `held` says that it is carried over from an earlier frame.
     """
 
     pitch_deg: float
@@ -39,6 +49,7 @@ class GazeRay(TypedDict):
     vector: list[float]
     origin_cm: list[float]
     uncertainty_deg: float
+    held: NotRequired[bool]
 
 
 class Point(TypedDict):
@@ -77,6 +88,7 @@ class EyeAnswer(TypedDict):
     center_px: list[float]
     openness: float
     open: bool
+    state: EyeState
     masks: NotRequired[Masks]
 
 
@@ -96,11 +108,13 @@ class FaceAnswer(TypedDict):
 
     box: Box | None
     confidence: float | None
-    gaze: GazeRay | None
+    gaze: Gaze | None
     point: Point | None
     screen: NotRequired[ScreenPoint | None]
     head: Head | None
     eyes: Eyes
+    landmarks_px: NotRequired[list[list[float]] | None]
+    advice: list[Advice]
     calibrated: bool
     raw: str | None
 
@@ -109,6 +123,7 @@ class Answer(TypedDict):
     """The faces in one picture, largest first."""
 
     model: str
+    model_version: int
     image: ImageSize
     camera: Lens
     faces: list[FaceAnswer]
@@ -131,18 +146,20 @@ class Fixation(TypedDict):
 
 
 class TrackedFace(FaceAnswer):
-    """A face in a stream or a video. `id` stays while it is tracked."""
+    """A face in a stream or a video. `id` stays while it is tracked, and one is the `user`."""
 
     id: int
+    user: bool
     blink: Blink | None
     fixation: Fixation | None
 
 
 class TrackedAnswer(TypedDict):
-    """The faces in one frame, in the order in which they came into view."""
+    """The faces in one frame: the user's, then the others in the order in which they came."""
 
     t_ms: float
     model: str
+    model_version: int
     image: ImageSize
     camera: Lens
     faces: list[TrackedFace]

@@ -1,6 +1,7 @@
 """What a caller can ask for, checked in one place for HTTP, the command line and Python."""
 
 import math
+import re
 from collections.abc import Mapping
 from typing import Annotated, Literal, Self, TypeVar
 
@@ -10,19 +11,25 @@ from pydantic_core import ErrorDetails
 from gazeline.errors import BadOption
 
 DEFAULT_FOV_DEG = 70.0
-WIDEST_FOV_DEG = 160.0
+WIDEST_FOV_DEG = {"pinhole": 160.0, "fisheye": 180.0}
 _LEAST_EYE_DISTANCE_PX = 8
 
 _COMMAS = BeforeValidator(lambda value: value.split(",") if isinstance(value, str) else value)
+_SIZE = BeforeValidator(
+    lambda value: re.split("[,xX\u00d7]", value) if isinstance(value, str) else value
+)
 _Px = Annotated[float, Field(ge=-100_000, le=100_000)]
 _Turn = Annotated[float, Field(ge=-90, le=90)]
 _Roll = Annotated[float, Field(ge=-180, le=180)]
 _LengthCm = Annotated[float, Field(ge=1, le=1000)]
 _LengthPx = Annotated[float, Field(ge=1, le=100_000)]
+_Place = Annotated[int, Field(ge=0, le=65_535)]
+_Side = Annotated[int, Field(ge=1, le=65_535)]
+_K = Annotated[float, Field(ge=-100, le=100)]
 _Cm = Annotated[float, Field(ge=-1000, le=1000)]
 
-ScreenCm = Annotated[tuple[_LengthCm, _LengthCm], _COMMAS]
-ScreenPx = Annotated[tuple[_LengthPx, _LengthPx], _COMMAS]
+ScreenCm = Annotated[tuple[_LengthCm, _LengthCm], _SIZE]
+ScreenPx = Annotated[tuple[_LengthPx, _LengthPx], _SIZE]
 CameraCm = Annotated[tuple[_Cm, _Cm], _COMMAS]
 
 
@@ -33,8 +40,8 @@ class Options(BaseModel):
         extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True
     )
 
-    model: Literal["msgazenet", "itracker"] = "msgazenet"
-    """The network that estimates the gaze."""
+    model: str = "msgazenet"
+    """The model that estimates the gaze. `GET /models` lists them."""
 
     max_faces: int = Field(default=1, ge=1, le=32)
     """How many faces to answer for, largest first."""
@@ -42,11 +49,23 @@ class Options(BaseModel):
     focal_px: float | None = Field(default=None, ge=1, le=1_000_000)
     """The lens's focal length in pixels. Give this or fov_deg."""
 
-    fov_deg: float | None = Field(default=None, ge=1, le=WIDEST_FOV_DEG)
+    fov_deg: float | None = Field(default=None, ge=1, le=max(WIDEST_FOV_DEG.values()))
     """The diagonal field of view. Without it or focal_px: from EXIF, or else 70."""
 
     principal_px: Annotated[tuple[_Px, _Px], _COMMAS] | None = None
     """x,y of the optical axis, for a crop of a larger frame. Default: the image's centre."""
+
+    projection: Literal["pinhole", "fisheye"] = "pinhole"
+    """The kind of lens. A fisheye is equidistant, and needs fov_deg or focal_px."""
+
+    distortion: Annotated[tuple[_K, _K, _K, _K, _K], _COMMAS] | None = None
+    """k1,k2,p1,p2,k3 of a pinhole lens, as OpenCV calibrates them."""
+
+    region: Annotated[tuple[_Place, _Place, _Side, _Side], _COMMAS] | None = None
+    """x,y,width,height of the part that is one camera's whole picture, such as a call's tile."""
+
+    crop: Annotated[tuple[_Place, _Place, _Side, _Side], _COMMAS] | None = None
+    """x,y,frame_width,frame_height: the image is this part of a frame, and answered as that."""
 
     mirrored: bool = False
     """The image is a mirror view. Pixels stay as sent; all else is as for the true view."""
@@ -72,6 +91,9 @@ class Options(BaseModel):
     masks: bool = False
     """Add the outlines of the iris and the visible eyeball to each eye."""
 
+    landmarks: bool = False
+    """Add the 68 landmarks to each face."""
+
     @model_validator(mode="after")
     def _agree(self) -> Self:
         if self.focal_px and self.fov_deg:
@@ -82,10 +104,12 @@ class Options(BaseModel):
             raise ValueError("screen_cm and screen_px go together: give both, or neither")
         if self.camera_cm and not self.screen_cm:
             raise ValueError("camera_cm goes with screen_cm and screen_px: give all three")
-        if self.model == "itracker" and self.eye_corners:
-            raise ValueError("itracker needs a whole face: leave out eye_corners, or use msgazenet")
-        if self.model == "itracker" and self.masks:
-            raise ValueError("itracker draws no masks: leave out masks, or use msgazenet")
+        if (self.fov_deg or 0) > (widest := WIDEST_FOV_DEG[self.projection]):
+            raise ValueError(f"fov_deg over {widest:g} needs projection=fisheye")
+        if self.projection == "fisheye" and not (self.fov_deg or self.focal_px):
+            raise ValueError("projection=fisheye needs the lens: give fov_deg or focal_px")
+        if self.projection == "fisheye" and self.distortion:
+            raise ValueError("distortion is for a pinhole lens: leave it out, or projection")
         if self.eye_corners:
             _check_two_eyes(self.eye_corners)
         return self
@@ -114,13 +138,8 @@ class StreamOptions(TrackingOptions):
 _Kind = TypeVar("_Kind", bound=Options)
 
 
-def parse_options(values: Mapping[str, object]) -> Options:
-    """The options of one picture with these names and values, or `BadOption`."""
-    return parse_as(Options, values)
-
-
 def parse_as(kind: type[_Kind], values: Mapping[str, object]) -> _Kind:
-    """As `parse_options`, for any kind of options."""
+    """The options with these names and values, or `BadOption`."""
     try:
         return kind.model_validate(values)
     except ValidationError as error:

@@ -6,9 +6,6 @@ from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 
 from gazeline import __version__
-from gazeline.inference.backend import Backend
-from gazeline.inference.embedded import EmbeddedBackend
-from gazeline.inference.repository import Repository
 from gazeline.server import calibration, openapi, routes, stream
 from gazeline.server.access import guards
 from gazeline.server.gateway import Gateway
@@ -20,7 +17,7 @@ from gazeline.settings import Settings
 
 def create_app(settings: Settings) -> FastAPI:
     """The service, with its models loaded."""
-    gateway = Gateway(settings, _backend(settings))
+    gateway = Gateway(settings)
     app = FastAPIOffline(
         title="gazeline",
         summary="Where people look, from an ordinary picture.",
@@ -45,12 +42,3 @@ def create_app(settings: Settings) -> FastAPI:
     if settings.api_keys:
         openapi.require_key(app.openapi())
     return app
-
-
-def _backend(settings: Settings) -> Backend:
-    repository = Repository.read(settings.models)
-    if settings.triton is None:
-        return EmbeddedBackend(repository)
-    from gazeline.inference.triton import TritonBackend  # gRPC is large: only those who use it pay
-
-    return TritonBackend(repository, settings.triton, settings.triton_timeout_s)

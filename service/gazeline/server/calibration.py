@@ -11,7 +11,6 @@ from gazeline import errors
 from gazeline.calibration.errors import BadSamples, CalibrationFailed, CalibrationMismatch
 from gazeline.calibration.report import Report
 from gazeline.calibration.request import CalibrationRequest
-from gazeline.inference.backend import Job
 from gazeline.pipeline.pipeline import Pipeline
 from gazeline.server.gateway import Gateway
 from gazeline.server.openapi import problems
@@ -74,13 +73,11 @@ async def _read_body(request: Request, settings: Settings, reserve: Callable[[in
         ) from None
 
 
-def _fit(pipeline: Pipeline, body: bytes) -> Job[Report]:
-    """A job that needs no network, so that it shares the threads and the bounds of the others."""
+def _fit(pipeline: Pipeline, body: bytes) -> Report:
     try:
         values = orjson.loads(body)
     except orjson.JSONDecodeError:
         raise BadSamples(
             'The body is not JSON, which has no NaN or Infinity. Send {"samples": [...]}.'
         ) from None
-    report = pipeline.calibrate(values)
-    return Job(report["model"], {}, lambda _: report)
+    return pipeline.calibrate(values)

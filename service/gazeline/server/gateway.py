@@ -4,15 +4,23 @@ import asyncio
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
+from contextvars import copy_context
 from functools import partial
+from time import perf_counter
+from typing import TypeVar
 
 from gazeline.errors import DeadlinePassed, TritonMismatch, TritonQueueFull, TritonUnavailable
-from gazeline.inference.backend import Backend, Job, T
 from gazeline.pipeline.pipeline import Pipeline
 from gazeline.server import metrics
 from gazeline.server.budget import Budget
 from gazeline.server.readiness import Readiness
 from gazeline.settings import Settings
+from gazeline.timing import record
+
+T = TypeVar("T")
+
+_THREADS_A_CORE_WITH_TRITON = 8
+"""Most of them wait for Triton, which can only batch what reaches it."""
 
 _PROBE_GRACE_S = 30
 """A probe may wait behind requests until their deadline. This much later, the threads are stuck."""
@@ -27,28 +35,30 @@ class Gateway:
         readiness: its probes go round those bounds, since a busy service is still ready.
     """
 
-    def __init__(self, settings: Settings, backend: Backend) -> None:
+    def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self.backend = backend
-        self.pipeline = Pipeline(settings, backend.repository)
+        self.pipeline = Pipeline(settings)
         buffered_bytes = max(settings.max_buffered_bytes, settings.max_body_bytes)
         self.uploads = Budget("buffered_bytes", buffered_bytes)
         self.streams = Budget("streams", settings.max_streams)
         self._jobs = Budget("in_flight", settings.max_in_flight)
         self._shed_by_triton = metrics.SHED.labels("triton_queue")
-        self._threads = ThreadPoolExecutor(settings.threads, "gazeline")
+        self._threads = ThreadPoolExecutor(
+            settings.threads * (_THREADS_A_CORE_WITH_TRITON if settings.triton else 1), "gazeline"
+        )
         self.readiness = Readiness(
-            partial(backend.probe, self._threads), settings.deadline_s + _PROBE_GRACE_S
+            partial(self._on_thread, self.pipeline.backend.probe),
+            settings.deadline_s + _PROBE_GRACE_S,
         )
 
-    async def run(self, prepare: Callable[[], Job[T]]) -> T:
-        """The job's result, unless too many are in flight or it passes the deadline."""
+    async def run(self, work: Callable[[], T]) -> T:
+        """The work's result, unless too many are in flight or it passes the deadline."""
         with self._jobs.share() as take:
             take(1)
             try:
                 with metrics.IN_FLIGHT.track_inprogress():
                     async with asyncio.timeout(self.settings.deadline_s):
-                        return await self.backend.run(prepare, self._threads)
+                        return await self._on_thread(work)
             except TimeoutError:
                 raise DeadlinePassed(
                     f"There was no answer within {self.settings.deadline_s:g} s. "
@@ -71,4 +81,15 @@ class Gateway:
                 yield
             finally:
                 watcher.cancel()
-                await self.backend.close()
+                self.pipeline.backend.close()
+
+    async def _on_thread(self, work: Callable[[], T]) -> T:
+        """The result of `work`. Its stages, and its wait for a thread, count for the caller."""
+        asked = perf_counter()
+
+        def start() -> T:
+            record("queue", perf_counter() - asked)
+            return work()
+
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self._threads, copy_context().run, start)

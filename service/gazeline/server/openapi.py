@@ -16,6 +16,7 @@ Json = dict[str, Any]
 
 _EXAMPLE: Answer = {
     "model": "msgazenet",
+    "model_version": 1,
     "image": {"width": 640, "height": 480},
     "camera": {"focal_px": 571.3, "source": "default"},
     "faces": [
@@ -32,9 +33,20 @@ _EXAMPLE: Answer = {
             "point": {"x_cm": 4.42, "y_cm": -8.02},
             "head": {"pitch_deg": -3.0, "yaw_deg": 1.5, "roll_deg": 0.4},
             "eyes": {
-                "left": {"center_px": [347.0, 208.5], "openness": 0.8, "open": True},
-                "right": {"center_px": [283.0, 208.1], "openness": 0.8, "open": True},
+                "left": {
+                    "center_px": [347.0, 208.5],
+                    "openness": 0.8,
+                    "open": True,
+                    "state": "open",
+                },
+                "right": {
+                    "center_px": [283.0, 208.1],
+                    "openness": 0.8,
+                    "open": True,
+                    "state": "open",
+                },
             },
+            "advice": [],
             "calibrated": False,
             "raw": "(opaque)",
         }

@@ -5,8 +5,8 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
 
 from gazeline.errors import NotReady
-from gazeline.inference.repository import ModelInfo
-from gazeline.schema.options import parse_options
+from gazeline.inference.manifest import Weights
+from gazeline.schema.options import Options, parse_as
 from gazeline.server import metrics, openapi
 from gazeline.server.gateway import Gateway
 from gazeline.server.query import query_values
@@ -15,7 +15,7 @@ from gazeline.server.upload import image_in, read_body
 router = APIRouter()
 
 
-class NamedModel(ModelInfo, frozen=True):
+class NamedModel(Weights, frozen=True):
     """A model under the name that the option `model` takes."""
 
     name: str
@@ -27,10 +27,10 @@ async def gaze(request: Request) -> Response:
     gateway = _gateway(request)
     with gateway.uploads.share() as reserve:
         body = await read_body(request, gateway.settings, reserve)
-        options = parse_options(query_values(request))
+        options = parse_as(Options, query_values(request))
         content_type = request.headers.get("content-type", "")
         answer = await gateway.run(
-            lambda: gateway.pipeline.prepare(image_in(body, content_type), options)
+            lambda: gateway.pipeline.predict(image_in(body, content_type), options)
         )
     metrics.count_faces(answer)
     return Response(orjson.dumps(answer), media_type="application/json")
@@ -52,9 +52,15 @@ async def readyz(request: Request) -> dict[str, str]:
 
 @router.get("/models", response_model_exclude_none=True)
 async def models(request: Request) -> dict[str, list[NamedModel]]:
-    """The models that are served, with their weights' fingerprints and training data."""
-    served = _gateway(request).backend.repository.models
-    return {"models": [NamedModel(name=name, **dict(info)) for name, info in served.items()]}
+    """Every version of every model, the newest first, with its fingerprint and training data."""
+    served = _gateway(request).pipeline.repository.models
+    return {
+        "models": [
+            NamedModel(name=name, **dict(version))
+            for name, versions in served.items()
+            for version in reversed(versions)
+        ]
+    }
 
 
 @router.get("/metrics", response_class=PlainTextResponse)

@@ -12,7 +12,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 from gazeline.calibration.correction import Calibration
 from gazeline.calibration.errors import CalibrationMismatch
 from gazeline.errors import GazelineError, Idle, Overloaded
-from gazeline.pipeline.tracker import Tracker
+from gazeline.pipeline.state import StreamState
 from gazeline.server import metrics, sockets
 from gazeline.server.gateway import Gateway
 from gazeline.server.problems import as_problem
@@ -44,7 +44,7 @@ class _Stream:
         self._gateway = gateway
         self._idle_s = gateway.settings.stream_idle_s
         self._inbox = Inbox()
-        self._tracker = Tracker(gateway.pipeline, self._inbox.options)
+        self._state = StreamState(self._inbox.options)
         self._refused: Calibration | None = None
 
     async def run(self) -> None:
@@ -98,10 +98,10 @@ class _Stream:
 
     async def _answer_frame(self, arrival: Arrival) -> None:
         calibration = None if arrival.calibration is self._refused else arrival.calibration
-        tracker = self._tracker.using(arrival.options, calibration)
+        state = self._state.using(arrival.options, calibration)
         try:
-            answer, self._tracker = await self._gateway.run(
-                lambda: tracker.prepare(arrival.image, arrival.t_ms)
+            answer, self._state = await self._gateway.run(
+                lambda: self._gateway.pipeline.track(arrival.image, arrival.t_ms, state)
             )
         except Exception as error:
             if isinstance(error, CalibrationMismatch):

@@ -1,1 +1,1 @@
-"""Frames in a row, from a socket or a video file: who is who, and what their eyes do."""
+"""Faces and times in, people out: who is who, who is the user, and what their eyes do."""

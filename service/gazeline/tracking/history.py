@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass, replace
 
+from gazeline.geometry.arrays import Floats
+from gazeline.geometry.directions import unit
 from gazeline.geometry.ray import Ray
 from gazeline.models.estimate import Estimate
-from gazeline.pipeline.look import Look
 from gazeline.schema.options import TrackingOptions
 from gazeline.tracking.fixations import Dwell
 from gazeline.tracking.smoothing import Smoother
@@ -18,8 +19,8 @@ _STILL_LIDS = 0.8
 _NARROW, _USUAL_WEIGHT = 0.5, 0.15
 """Lids under this share of their usual gap hold the gaze, and keep a blink from ending."""
 
-_LONGEST_WINK_MS, _MOST_WINK_DEG = 1000, 12
-"""One eye alone reads several degrees off, so a wink holds the gaze, unless it lasts or strays."""
+_LONGEST_WINK_MS, _WINK_DEG, _DISPARITY_WEIGHT = 1000, 4, 0.2
+"""One eye reads less well than two, so a wink holds the gaze while the open eye stays."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +31,8 @@ class History:
         gaze_ms: when there last was a gaze.
         closed_ms: in a blink, the time of the frame before the eyes closed.
         two_eyed_ms: when both eyes last gave the gaze, and neither was narrow beside the other.
-        ray: the steady gaze, if this frame has one.
+        disparity: (3,), how far the right eye usually reads from the left.
+        ray: the steady gaze, if this frame has one. If `held`, this frame did not move it.
         fixating: whether `dwell` has lasted long enough. It is then number `fixations`.
     """
 
@@ -41,7 +43,9 @@ class History:
     openness: float = 0.0
     usual_openness: float = 0.0
     smoother: Smoother | None = None
+    disparity: Floats | None = None
     ray: Ray | None = None
+    held: bool = False
     dwell: Dwell | None = None
     fixating: bool = False
     fixations: int = 0
@@ -50,13 +54,17 @@ class History:
         """With the past forgotten, except for the numbers that fixations have had."""
         return History(fixations=self.fixations)
 
-    def step(self, t_ms: float, look: Look, options: TrackingOptions) -> "History":
-        """The history after one more frame."""
+    def step(
+        self, t_ms: float, estimate: Estimate, ray: Ray | None, options: TrackingOptions
+    ) -> "History":
+        """The history after one more frame. `ray` is the estimate's, after any calibration."""
         past = self if t_ms - self.gaze_ms <= LONGEST_BLINK_MS else self.restarted()
-        if look.ray:
-            return past._looking(t_ms, look.ray, look.estimate, options)
+        if ray:
+            return past._looking(t_ms, ray, estimate, options)
         closed_ms = self.closed_ms
-        if closed_ms is None:
+        if "closed" not in (estimate.right.state, estimate.left.state):
+            closed_ms = None
+        elif closed_ms is None:
             closed_ms = past.t_ms if past.smoother else t_ms
         smoother = past.smoother.skip(t_ms) if past.smoother else None
         return replace(
@@ -74,6 +82,14 @@ class History:
         blinking = (
             narrow and self.closed_ms is not None and t_ms - self.closed_ms < LONGEST_BLINK_MS
         )
+        disparity = self.disparity
+        if two_eyed and estimate.right.ray and estimate.left.ray:
+            now = estimate.right.ray.direction - estimate.left.ray.direction
+            disparity = (
+                now if disparity is None else disparity + _DISPARITY_WEIGHT * (now - disparity)
+            )
+        elif not two_eyed:
+            ray = self._as_if_two_eyed(ray, estimate)
         if self.smoother:
             still = min(openness, self.openness) >= _STILL_LIDS * max(openness, self.openness)
             winking = not two_eyed and self._may_be_a_wink(t_ms, ray, self.smoother)
@@ -94,12 +110,23 @@ class History:
             openness=openness,
             usual_openness=usual if blinking else usual + _USUAL_WEIGHT * (openness - usual),
             smoother=smoother,
+            disparity=disparity,
             ray=steady,
+            held=smoother.held,
             dwell=dwell,
             fixating=fixating,
             fixations=self.fixations + (fixating and not was_fixating),
         )
 
+    def _as_if_two_eyed(self, ray: Ray, estimate: Estimate) -> Ray:
+        """The ray of the wider eye, less the bias that the other eye used to cancel."""
+        wider = max(estimate.right, estimate.left, key=lambda eye: (eye.is_open, eye.openness))
+        if self.disparity is None or not (wider.ray and estimate.ray):
+            return ray
+        bias = self.disparity * (0.5 if wider is estimate.right else -0.5)
+        change = wider.ray.direction - bias - estimate.ray.direction
+        return replace(ray, direction=unit(ray.direction + change))
+
     def _may_be_a_wink(self, t_ms: float, ray: Ray, smoother: Smoother) -> bool:
         recent = t_ms - self.two_eyed_ms <= _LONGEST_WINK_MS
-        return recent and smoother.degrees_to(ray) < _MOST_WINK_DEG
+        return recent and smoother.degrees_to(ray) < _WINK_DEG

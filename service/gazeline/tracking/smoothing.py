@@ -29,6 +29,7 @@ class Smoother:
         count: the samples since the last saccade.
         step_deg: the usual distance between two samples, which measures the noise.
         doubted: a far direction that waits for a second one.
+        held: whether the last ray was held back.
     """
 
     t_ms: float
@@ -39,6 +40,7 @@ class Smoother:
     count: int = 1
     step_deg: float = _FIRST_STEP_DEG
     doubted: Triple | None = None
+    held: bool = False
 
     @classmethod
     def start(cls, t_ms: float, ray: Ray) -> "Smoother":
@@ -57,7 +59,7 @@ class Smoother:
         confirmed = self.doubted is not None and moved_deg < away_deg
         sparse = seconds > _LONGEST_DOUBT_S
         if not sparse and (not lids_still or (far and not confirmed)):
-            return replace(self, t_ms=t_ms, doubted=sample if far else None)
+            return replace(self, t_ms=t_ms, doubted=sample if far else None, held=True)
 
         step_deg = self.step_deg + _STEP_WEIGHT * (min(moved_deg, saccade_deg) - self.step_deg)
         if far:

@@ -1,0 +1,43 @@
+"""From a model's estimate to where the person looks: calibrated, and with their screen."""
+
+from dataclasses import dataclass, replace
+
+from gazeline.calibration.correction import Calibration
+from gazeline.calibration.reading import Reading
+from gazeline.geometry.ray import Ray
+from gazeline.geometry.screen import Screen
+from gazeline.models.estimate import Estimate
+from gazeline.schema.answer import Advice
+from gazeline.schema.options import Options
+
+
+@dataclass(frozen=True, slots=True)
+class FaceResult:
+    """One face, ready to be described.
+
+    Attributes:
+        raw: what the model said. None without an open eye, as is `ray`.
+        ray: what the answer reports. Smoothing may replace it, and leaves `raw` alone.
+    """
+
+    estimate: Estimate
+    raw: Reading | None
+    ray: Ray | None
+    screen: Screen | None
+    calibrated: bool
+    advice: list[Advice]
+
+
+def calibrated(
+    estimate: Estimate, advice: list[Advice], options: Options, calibration: Calibration | None
+) -> FaceResult:
+    """The result under this calibration, or under none."""
+    raw, screen = Reading.of(estimate), None
+    if options.screen_cm and options.screen_px:
+        screen = Screen.given(options.screen_cm, options.screen_px, options.camera_cm)
+    if calibration is None:
+        return FaceResult(estimate, raw, estimate.ray, screen, False, advice)
+    if fitted := calibration.screen:  # it was fitted with the gains, and is only right with them
+        screen = replace(fitted, size_px=screen.size_px) if screen else fitted
+    ray = calibration.correct(raw) if raw else None
+    return FaceResult(estimate, raw, ray, screen, True, advice)

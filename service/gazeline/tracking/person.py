@@ -1,0 +1,87 @@
+"""One person from frame to frame. People are told apart by where they are, not by their looks."""
+
+import math
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+import numpy as np
+
+from gazeline.faces.face import Face
+from gazeline.geometry.arrays import Floats
+from gazeline.tracking.history import History
+
+Role = Literal["user", "bystander", "stranger", "former_user"]
+"""A bystander has been in view beside the user, and a stranger has not."""
+
+_KEPT_MS, _KEPT_FRAMES = 1000, 30
+"""Someone out of sight keeps their id and their place in the answer until either has passed."""
+
+_DEPTH_WEIGHT = 0.3  # depth is measured far worse than the other two axes
+_VELOCITY_MS = 120
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    """Someone as last seen.
+
+    Attributes:
+        arrival_cm: (3,), where they were first seen.
+        nearest_cm: the least distance from the camera that they have had.
+        id: 0 until they are in an answer.
+        velocity: (3,), in cm a millisecond.
+        missed: the frames since they were seen.
+    """
+
+    face: Face
+    seen_ms: float
+    arrival_cm: Floats
+    nearest_cm: float
+    role: Role = "stranger"
+    id: int = 0
+    velocity: Floats = field(default_factory=lambda: np.zeros(3))
+    missed: int = 0
+    history: History = field(default_factory=History)
+
+    @classmethod
+    def arriving(cls, t_ms: float, face: Face, role: Role = "stranger") -> "Person":
+        return cls(face, t_ms, face.origin_cm, face.distance_cm, role)
+
+    @property
+    def travelled_cm(self) -> float:
+        """How far they are from where they arrived."""
+        return _apart_cm(self.arrival_cm, self.face.origin_cm)
+
+    def is_gone(self, t_ms: float) -> bool:
+        """Whether they have been out of sight for too long to follow."""
+        return self.missed > 0 and (self.missed >= _KEPT_FRAMES or t_ms - self.seen_ms > _KEPT_MS)
+
+    def expected(self, t_ms: float) -> Face:
+        """Their face, moved on sideways at the speed that it had."""
+        return replace(self.face, eye_centres_cm=self.face.eye_centres_cm + self._shift_cm(t_ms))
+
+    def cm_from(self, face: Face, t_ms: float) -> float:
+        """How far a face is from where they are expected, or from where they were lost."""
+        origin_cm = self.face.origin_cm
+        moved_on = _apart_cm(origin_cm + self._shift_cm(t_ms), face.origin_cm)
+        return min(moved_on, _apart_cm(origin_cm, face.origin_cm)) if self.missed else moved_on
+
+    def seen(self, t_ms: float, face: Face) -> "Person":
+        """The same person with this face. One who was gone keeps only their role."""
+        if self.is_gone(t_ms):
+            return Person.arriving(t_ms, face, self.role)
+        elapsed_ms = max(t_ms - self.seen_ms, 0)
+        moved_cm = face.origin_cm - self.face.origin_cm
+        velocity = (self.velocity * _VELOCITY_MS + moved_cm) / (_VELOCITY_MS + elapsed_ms)
+        nearest_cm = min(self.nearest_cm, face.distance_cm)
+        return Person(
+            face, t_ms, self.arrival_cm, nearest_cm, self.role, self.id, velocity, 0, self.history
+        )
+
+    def _shift_cm(self, t_ms: float) -> Floats:
+        elapsed_ms = 0 if self.is_gone(t_ms) else min(max(t_ms - self.seen_ms, 0), _KEPT_MS)
+        return self.velocity * (elapsed_ms, elapsed_ms, 0)
+
+
+def _apart_cm(a: Floats, b: Floats) -> float:
+    x, y, z = (a - b).tolist()
+    return math.hypot(x, y, _DEPTH_WEIGHT * z)
