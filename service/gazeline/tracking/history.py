@@ -9,6 +9,7 @@ from gazeline.models.estimate import Estimate
 from gazeline.schema.options import TrackingOptions
 from gazeline.tracking.fixations import Dwell
 from gazeline.tracking.smoothing import Smoother
+from gazeline.tracking.wink import Wink
 
 LONGEST_BLINK_MS = 500
 """After longer than this without a gaze, the smoothing and the fixation start anew."""
@@ -19,8 +20,7 @@ _STILL_LIDS = 0.8
 _NARROW, _USUAL_WEIGHT = 0.5, 0.15
 """Lids under this share of their usual gap hold the gaze, and keep a blink from ending."""
 
-_LONGEST_WINK_MS, _WINK_DEG, _DISPARITY_WEIGHT = 1000, 4, 0.2
-"""One eye reads less well than two, so a wink holds the gaze while the open eye stays."""
+_DISPARITY_WEIGHT = 0.2
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +30,7 @@ class History:
     Attributes:
         gaze_ms: when there last was a gaze.
         closed_ms: in a blink, the time of the frame before the eyes closed.
-        two_eyed_ms: when both eyes last gave the gaze, and neither was narrow beside the other.
+        wink: what a wink would hold, or is holding. None once the open eye has taken over.
         disparity: (3,), how far the right eye usually reads from the left.
         ray: the steady gaze, if this frame has one. If `held`, this frame did not move it.
         fixating: whether `dwell` has lasted long enough. It is then number `fixations`.
@@ -39,7 +39,7 @@ class History:
     t_ms: float = float("-inf")
     gaze_ms: float = float("-inf")
     closed_ms: float | None = None
-    two_eyed_ms: float = float("-inf")
+    wink: Wink | None = None
     openness: float = 0.0
     usual_openness: float = 0.0
     smoother: Smoother | None = None
@@ -82,7 +82,7 @@ class History:
         blinking = (
             narrow and self.closed_ms is not None and t_ms - self.closed_ms < LONGEST_BLINK_MS
         )
-        disparity = self.disparity
+        disparity, wink = self.disparity, None
         if two_eyed and estimate.right.ray and estimate.left.ray:
             now = estimate.right.ray.direction - estimate.left.ray.direction
             disparity = (
@@ -90,10 +90,10 @@ class History:
             )
         elif not two_eyed:
             ray = self._as_if_two_eyed(ray, estimate)
+            wink = self.wink.step(t_ms, ray.direction) if self.wink else None
         if self.smoother:
             still = min(openness, self.openness) >= _STILL_LIDS * max(openness, self.openness)
-            winking = not two_eyed and self._may_be_a_wink(t_ms, ray, self.smoother)
-            smoother = self.smoother.step(t_ms, ray, still and not narrow and not winking)
+            smoother = self.smoother.step(t_ms, ray, still and not narrow and not wink)
         else:
             smoother = Smoother.start(t_ms, ray)
         steady = smoother.ray(ray.uncertainty_deg)
@@ -106,7 +106,7 @@ class History:
             t_ms=t_ms,
             gaze_ms=t_ms,
             closed_ms=self.closed_ms if blinking else None,
-            two_eyed_ms=t_ms if two_eyed else self.two_eyed_ms,
+            wink=Wink.start(t_ms, steady.direction) if two_eyed else wink,
             openness=openness,
             usual_openness=usual if blinking else usual + _USUAL_WEIGHT * (openness - usual),
             smoother=smoother,
@@ -126,7 +126,3 @@ class History:
         bias = self.disparity * (0.5 if wider is estimate.right else -0.5)
         change = wider.ray.direction - bias - estimate.ray.direction
         return replace(ray, direction=unit(ray.direction + change))
-
-    def _may_be_a_wink(self, t_ms: float, ray: Ray, smoother: Smoother) -> bool:
-        recent = t_ms - self.two_eyed_ms <= _LONGEST_WINK_MS
-        return recent and smoother.degrees_to(ray) < _WINK_DEG

@@ -81,10 +81,6 @@ class Smoother:
         """The filter after a frame without a gaze."""
         return replace(self, t_ms=t_ms, doubted=None)
 
-    def degrees_to(self, ray: Ray) -> float:
-        """How far the ray points from the steady gaze."""
-        return _apart_deg(_triple(ray.direction.tolist()), self.direction)
-
     def ray(self, uncertainty_deg: float) -> Ray:
         """The steady ray."""
         direction = np.array(self.direction) / math.hypot(*self.direction)
