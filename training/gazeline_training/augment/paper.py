@@ -1,6 +1,7 @@
-"""The six randomisations in Table IV of the MSGazeNet paper, and the equalisation after them."""
+"""The six randomisations in Table IV of the MSGazeNet paper."""
 
 import math
+from collections.abc import Collection
 
 import torch
 from torch import Tensor
@@ -9,21 +10,15 @@ from torch.nn import functional
 from gazeline_training.augment.sampler import Sampler
 
 
-def randomised(x: Tensor, sampler: Sampler, share: float) -> Tensor:
-    """Apply each of the six to this share of the grey pictures."""
-    for change in (_blur, _downscale, _lines, _cutout, _contrast, _noise):
-        x = torch.where(sampler.chance(share), change(x, sampler), x)
+def randomised(
+    x: Tensor, sampler: Sampler, share: float, used: Collection[str] | None = None
+) -> Tensor:
+    """Apply each of the six, or of those `used`, to this share of the grey pictures."""
+    for name, change in RANDOMISATIONS.items():
+        rows = sampler.chance(share).flatten().nonzero()[:, 0]
+        if len(rows) and (used is None or name in used):
+            x = x.index_copy(0, rows, change(x[rows], Sampler(rows)))
     return x
-
-
-def equalised(x: Tensor) -> Tensor:
-    """What `cv2.equalizeHist` makes of each picture, once it is rounded to 8 bits."""
-    levels = (x.clamp(0, 1) * 255).round().long().flatten(1)
-    counts = x.new_zeros(len(x), 256).scatter_add_(1, levels, torch.ones_like(x).flatten(1))
-    ranks = counts.cumsum(1).gather(1, levels)
-    darkest = ranks.amin(1, keepdim=True)
-    spread = (ranks - darkest) * (255 / (levels.shape[1] - darkest).clamp(min=1))
-    return (spread.round() / 255).view_as(x)
 
 
 def _noise(x: Tensor, sampler: Sampler) -> Tensor:
@@ -71,3 +66,13 @@ def _contrast(x: Tensor, sampler: Sampler) -> Tensor:
 def _axes(x: Tensor) -> tuple[Tensor, Tensor]:
     down, across = (torch.arange(side, device=x.device) for side in x.shape[2:])
     return down[:, None], across
+
+
+RANDOMISATIONS = {
+    "blur": _blur,
+    "scale": _downscale,
+    "lines": _lines,
+    "cutout": _cutout,
+    "contrast": _contrast,
+    "noise": _noise,
+}

@@ -23,6 +23,10 @@ class Sampler:
         """True with this probability."""
         return self.uniform() < probability
 
+    def shared(self, draws: Tensor, group: int) -> Tensor:
+        """Draws in which each run of `group` pictures has its first one's."""
+        return draws[torch.arange(self.count, device=self.device) // group * group]
+
     def field(self, cells: tuple[int, int], like: Tensor) -> Tensor:
         """Smooth noise (n, 1, h, w) with about so many hills and hollows down and across."""
         coarse = torch.randn(self.count, 1, *cells, device=self.device)

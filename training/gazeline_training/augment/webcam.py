@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from gazeline_training.augment.sampler import Sampler
+from gazeline_training.data.rows import HIDDEN
 
 
 def unevenly_lit(x: Tensor, sampler: Sampler) -> Tensor:
@@ -73,6 +74,11 @@ def covered(
     grain = (sampler.field((5, 7), x) * sampler.uniform(0, 0.25)).exp()
     thing = x.mean((2, 3), keepdim=True) * sampler.uniform(0.2, 1.6) * fingers * grain
     return torch.lerp(x, thing, cover), cover
+
+
+def unless_covered(state: Tensor, cover: Tensor) -> Tensor:
+    """Eyes' states, (n,) or (n, 2), given how much (n, 1 or 2, h, w) of each opening is covered."""
+    return torch.where(cover.mean((2, 3)).view_as(state) > 0.75, HIDDEN, state)
 
 
 def cut_off(x: Tensor, sampler: Sampler, share: float) -> Tensor:

@@ -58,15 +58,23 @@ def weights_folder(path: Path | None) -> Path | None:
     return weights.SHIPPED if path == Path("shipped") else path
 
 
+def named_paths(pairs: list[str] | None) -> dict[str, Path]:
+    """From options of the form NAME=PATH."""
+    if bare := [text for text in pairs or () if "=" not in text]:
+        raise ValueError(f"{bare[0]} needs a name and a path, as NAME=PATH")
+    parts = (text.split("=", 1) for text in pairs or ())
+    return {name: Path(path).expanduser() for name, path in parts}
+
+
 def camera_options(
     fov_deg: float | None, focal_px: float | None, mirrored: bool
 ) -> dict[str, object]:
     """Those that were given, checked as `POST /gaze` checks them."""
-    from gazeline.schema.options import parse_options
+    from gazeline.schema.options import Options, parse_as
 
     named = {"fov_deg": fov_deg, "focal_px": focal_px, "mirrored": mirrored or None}
     given: dict[str, object] = {name: value for name, value in named.items() if value is not None}
-    parse_options(given)
+    parse_as(Options, given)
     return given
 
 

@@ -59,20 +59,27 @@ def train(
 
 
 def export(
-    out: Annotated[Path, Argument(help="The model repository to write.")],
-    folder: Annotated[
-        Path, Option("--weights", help="A folder of weights.", show_default="shipped")
-    ] = weights.SHIPPED,
-    face: Annotated[Path | None, Option(help="Also write the face network, to this file.")] = None,
+    out: Annotated[Path, Argument(help="The model repository to write, or to add a version to.")],
+    folders: Annotated[
+        list[Path] | None,
+        Option("--weights", help="A folder of weights; later ones win.", show_default="shipped"),
+    ] = None,
+    int8: Annotated[
+        list[str] | None,
+        Option(metavar="NETWORK=SET", help="Quantise a network's ONNX, on rows of this set."),
+    ] = None,
+    shipped_versions: Annotated[
+        int | None,
+        Option(min=0, help="How many of them a new repository begins with.", show_default="all"),
+    ] = None,
 ) -> None:
     """Write TorchScript, ONNX and Triton's configuration, if the formats agree."""
-    from gazeline_training.export.repository import write_face_network, write_repository
+    from gazeline_training.export.repository import write_repository
 
-    folder = common.weights_folder(folder) or folder
+    sources = [common.weights_folder(each) or each for each in folders or [weights.SHIPPED]]
     with plain_errors():
-        typer.echo(f"Wrote {', '.join(write_repository(folder, out))} to {out}")
-        if face:
-            write_face_network(folder, face)
+        newest = write_repository(sources, out, common.named_paths(int8), shipped_versions)
+    typer.echo(f"{out} serves {', '.join(f'{m} version {v}' for m, v in newest.items())}")
 
 
 def reproduce(
@@ -91,12 +98,10 @@ def reproduce(
     from gazeline_training.recipes import runner
     from gazeline_training.recipes.recipe import find_recipe, read_recipe
 
-    pairs = (text.partition("=") for text in inputs or ())
-    given = {name: Path(path).expanduser() for name, _, path in pairs}
     with plain_errors():
         path = find_recipe(recipe)
         cache = cache or cache_folder() / "recipes" / path.stem
-        record = runner.reproduce(read_recipe(path), cache, given, only or ())
+        record = runner.reproduce(read_recipe(path), cache, common.named_paths(inputs), only or ())
         with replacing(cache / "record.json") as partial:
             partial.write_text(json.dumps(record, indent=2) + "\n")
     typer.echo(f"Record: {cache / 'record.json'}")

@@ -95,10 +95,10 @@ def explain(
     mirrored: common.Mirrored = False,
 ) -> None:
     """Draw Grad-CAM++ maps of what iTracker goes by."""
-    from gazeline.schema.options import parse_options
+    from gazeline.schema.options import Options, parse_as
     from gazeline_training.evaluate import explain as maps
 
     with plain_errors():
-        options = parse_options(common.camera_options(fov_deg, focal_px, mirrored))
+        options = parse_as(Options, common.camera_options(fov_deg, focal_px, mirrored))
         maps.explain(image, out, common.weights_folder(folder) or folder, options)
     typer.echo(f"Wrote {out}")

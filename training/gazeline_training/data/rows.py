@@ -14,6 +14,7 @@ import numpy as np
 from gazeline.faces.face import Face
 from gazeline.geometry.arrays import Floats, Pixels
 from gazeline.geometry.view import View
+from gazeline.models.estimate import OPEN_FROM_CM
 from gazeline.models.face_crops import Framing
 from gazeline_training.cache import replacing
 
@@ -21,6 +22,9 @@ Kind = Literal["eyes", "faces", "crops"]
 Row = dict[str, Any]
 
 FORMAT = 1
+
+OPEN, CLOSED, HIDDEN, UNKNOWN = 0, 1, 2, -1
+"""An eye's `state`. The first three are also the order of the networks' chances."""
 
 EYE_VIEW_SIZE = (96, 64)
 FACE_VIEW_PX, FACE_VIEW_CM = 192, 32.0
@@ -94,9 +98,28 @@ def read_shard(path: Path, names: Sequence[str] | None = None) -> dict[str, Floa
     with np.load(path) as shard:
         if shard["format"] != FORMAT:
             raise ValueError(f"{path} has format {shard['format']}; this release reads {FORMAT}")
-        if missing := [name for name in names or () if name not in shard]:
+        wanted = names or [name for name in shard if name != "format"]
+        known = _lid_labels(shard) if "state" not in shard else {}
+        if missing := [name for name in wanted if name not in shard and name not in known]:
             raise ValueError(f"{path} has no {' and no '.join(missing)}, which this network needs")
-        return {name: shard[name] for name in names or shard if name != "format"}
+        return {name: shard[name] if name in shard else known[name] for name in wanted} | (
+            {} if names else known
+        )
+
+
+def states_from_openness(openness: Floats) -> Floats:
+    """Open or closed, for labels or weights that give only the gap between the lids."""
+    return np.where(openness >= OPEN_FROM_CM, OPEN, CLOSED)
+
+
+def _lid_labels(shard: Mapping[str, Floats]) -> dict[str, Floats]:
+    """The states of rows that were stored without, as far as they are known."""
+    if "openness" in shard:
+        return {"state": states_from_openness(shard["openness"])}
+    if "point" in shard:
+        shape = shard["point"].shape
+        return {"state": np.full(shape, UNKNOWN), "openness": np.zeros(shape, np.float32)}
+    return {}
 
 
 def shard_paths(folder: Path, kind: Kind) -> list[Path]:

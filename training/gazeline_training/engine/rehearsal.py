@@ -11,9 +11,15 @@ import cv2
 import numpy as np
 import torch
 
-from gazeline_training.data.rows import EYE_VIEW_SIZE, read_shard, shard_paths
+from gazeline_training.data.rows import (
+    EYE_VIEW_SIZE,
+    OPEN,
+    read_shard,
+    shard_paths,
+    states_from_openness,
+)
 from gazeline_training.objectives.base import Batch
-from gazeline_training.objectives.msgazenet import OPEN_ENOUGH, GazeObjective
+from gazeline_training.objectives.msgazenet import GazeObjective
 
 _FILE = Path(__file__).with_name("rehearsal.npz")
 _EACH = 160
@@ -30,8 +36,9 @@ class Rehearsal:
             columns = dict(stored)
         strip = np.asarray(cv2.imdecode(columns.pop("jpeg"), cv2.IMREAD_GRAYSCALE))
         columns["image"] = strip.reshape(-1, *EYE_VIEW_SIZE[::-1])
+        columns.setdefault("state", states_from_openness(columns["openness"]))
         self._rows = {name: torch.from_numpy(column).to(device) for name, column in columns.items()}
-        is_open = self._rows["openness"] > OPEN_ENOUGH
+        is_open = self._rows["state"] == OPEN
         self._odds = torch.where(is_open, 1 - _CLOSED_SHARE, _CLOSED_SHARE)
 
     def mixed_into(self, batch: Batch) -> Batch:
@@ -48,7 +55,7 @@ def write_rehearsal(folder: Path) -> None:
     names = [name for name in GazeObjective.columns if name != "person"]
     shards = [read_shard(path, names) for path in shard_paths(folder, "eyes")[:80]]
     columns = {name: np.concatenate([shard[name] for shard in shards]) for name in shards[0]}
-    random, is_open = np.random.default_rng(0), columns["openness"] > OPEN_ENOUGH
+    random, is_open = np.random.default_rng(0), columns["state"] == OPEN
     facing = columns["nose"][:, 2] < -0.85  # in a turned head, it is the nose that hides the eye
     halves = [np.flatnonzero(facing & some) for some in (is_open, ~is_open)]
     picked = np.concatenate([random.choice(half, _EACH, replace=False) for half in halves])

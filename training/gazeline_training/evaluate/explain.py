@@ -9,12 +9,12 @@ from matplotlib.figure import Figure
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gazeline.faces.finder import FaceFinder
 from gazeline.media.decode import decode
 from gazeline.media.frame import make_frame
 from gazeline.models.face_crops import cut_crops
 from gazeline.schema.options import Options
 from gazeline.settings import Settings
+from gazeline_training.data.importers.cutting import shipped_finder
 from gazeline_training.networks import weights
 from gazeline_training.networks.itracker import PRESETS
 
@@ -74,7 +74,7 @@ def explain(image: Path, out: Path, folder: Path, options: Options) -> None:
     """Draw the maps of the largest face in a picture."""
     trained = weights.load(folder, "itracker")
     frame = make_frame(decode(image.read_bytes(), Settings().max_pixels, colour=True), options)
-    faces = FaceFinder().find(frame.grey, frame.camera, 1)
+    faces = shipped_finder().find(frame.grey, frame.camera, 1)
     if not faces:
         raise ValueError(f"no face was found in {image}")
     crop_px = PRESETS[trained.record["preset"]]["crop_px"]

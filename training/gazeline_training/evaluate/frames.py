@@ -1,17 +1,14 @@
 """End to end: whole frames through the product, in this process or through `POST /gaze`."""
 
-import json
 from collections.abc import Callable, Mapping, Sequence
-from http.client import HTTPException
 from pathlib import Path
-from urllib.error import HTTPError, URLError
-from urllib.parse import urlencode, urlsplit
-from urllib.request import Request, urlopen
+from typing import Any
 
 import numpy as np
 from rich.console import Console
 from rich.progress import track
 
+from gazeline.client import Client
 from gazeline.errors import GazelineError
 from gazeline.geometry.arrays import Pixels
 from gazeline.media.decode import decode
@@ -22,7 +19,7 @@ from gazeline_training.data.importers.samples import Photo
 from gazeline_training.data.importers.sources import Source
 from gazeline_training.evaluate.outcome import Outcome, Ray, noise_of
 
-Ask = Callable[[bytes, Mapping[str, object]], Answer]
+Ask = Callable[[bytes, Mapping[str, Any]], Answer]
 
 _TIMEOUT_S = 120
 
@@ -35,28 +32,8 @@ def in_process(models: Path | None) -> Ask:
 
 def over_http(url: str, key: str | None = None) -> Ask:
     """A running service, at its address or at that of its `/gaze`."""
-    if urlsplit(url).scheme not in ("http", "https"):
-        raise ValueError(f"--url is {url!r}: give one such as http://127.0.0.1:8000")
-    route = url.rstrip("/").removesuffix("/gaze") + "/gaze"
-
-    def ask(image: bytes, options: Mapping[str, object]) -> Answer:
-        request = Request(f"{route}?{urlencode(options)}", image)
-        request.add_header("Content-Type", "application/octet-stream")
-        if key:
-            request.add_unredirected_header("Authorization", f"Bearer {key}")
-        try:
-            with urlopen(request, timeout=_TIMEOUT_S) as reply:
-                answer: Answer = json.load(reply)
-        except HTTPError as error:
-            detail = error.read(500).decode(errors="replace")
-            raise OSError(f"{route} answered {error.code}: {detail}") from error
-        except URLError as error:
-            raise OSError(f"{route} cannot be reached: {error.reason}") from error
-        except HTTPException as error:
-            raise OSError(f"{route} gave no answer: {error}") from error
-        return answer
-
-    return ask
+    client = Client(url.rstrip("/").removesuffix("/gaze"), key, _TIMEOUT_S)
+    return lambda image, options: client.gaze(image, **options)
 
 
 def photos_to_test(source: Source) -> list[Photo]:

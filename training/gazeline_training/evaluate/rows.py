@@ -10,15 +10,17 @@ from torch import Tensor, nn
 
 from gazeline.geometry.arrays import Floats, Pixels
 from gazeline.geometry.directions import unit
-from gazeline.models.eye_patches import DISTANCE_CM, PATCH_SIZE
-from gazeline_training.augment.eye_patches import clean_patches
+from gazeline.models.eye_patches import PATCH_SIZE
+from gazeline_training.data.inputs import clean_crops, clean_patches
 from gazeline_training.data.rows import EYE_VIEW_SIZE, read_shard, shard_paths
 from gazeline_training.engine.train import best_device
 from gazeline_training.evaluate.outcome import Outcome, Ray, noise_of
 from gazeline_training.networks import NetworkName, weights
+from gazeline_training.networks.angles import vectors_from_angles
 from gazeline_training.objectives.base import Batch, Objective, Setup
-from gazeline_training.objectives.itracker import PointObjective
-from gazeline_training.objectives.msgazenet import OPEN_ENOUGH, GazeObjective, vectors_from_angles
+from gazeline_training.objectives.gaze import has_gaze
+from gazeline_training.objectives.itracker import PointObjective, sightlines
+from gazeline_training.objectives.msgazenet import GazeObjective
 from gazeline_training.objectives.registry import objective_for
 
 _BATCH = 64
@@ -36,7 +38,7 @@ def outcomes_on_rows(
         if not wanted.any():
             continue
         shard = read_shard(path)
-        indices = np.flatnonzero(wanted & (shard.get("openness", 1) > OPEN_ENOUGH))
+        indices = np.flatnonzero(wanted & has_gaze(torch.from_numpy(shard["state"])).numpy())
         for start in range(0, len(indices), _BATCH):
             some = indices[start : start + _BATCH]
             batch = {
@@ -60,14 +62,11 @@ def _gazes(objective: Objective, module: nn.Module, batch: Batch) -> tuple[Tenso
     """True and predicted directions (n, 3) in each row's own frame, and the uncertainty."""
     if isinstance(objective, GazeObjective):
         eye = clean_patches(batch)
-        angles, uncertainty, _ = module(eye, objective.aeri(eye), batch["nose"])
+        angles, uncertainty, *_ = module(eye, objective.aeri(eye), batch["nose"])
         return batch["gaze"], vectors_from_angles(angles), uncertainty
     if isinstance(objective, PointObjective):
-        point, uncertainty = module(*objective.clean_inputs(batch))
-        true, predicted = (
-            -nn.functional.pad(x, (0, 1), value=DISTANCE_CM) for x in (batch["point"], point)
-        )
-        return true, predicted, uncertainty
+        point, uncertainty, *_ = module(*clean_crops(batch, objective.crop_px))
+        return -sightlines(batch["point"]), -sightlines(point), uncertainty
     raise ValueError("only msgazenet and itracker give a gaze to measure")
 
 

@@ -1,105 +1,214 @@
-"""The model repository: every model in both formats, and a manifest of what they are."""
+"""Adds a version to a model repository: its networks in both formats, and the manifest's entry."""
 
 import hashlib
-import json
+import re
 import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import get_args
 
-from gazeline_training.export import formats, signatures, triton
-from gazeline_training.export.signatures import Signature
-from gazeline_training.networks import NetworkName, itracker, weights
+from gazeline.inference.manifest import Manifest, Network, Networks, Version
+from gazeline.inference.repository import Repository
+from gazeline.settings import shipped_models
+from gazeline_training.cache import replacing
+from gazeline_training.export import formats, int8, triton
+from gazeline_training.export.description import training_data
+from gazeline_training.networks import NetworkName, weights
 from gazeline_training.networks.weights import Trained
 
-FORMAT = 1
+GAZE_NETWORKS: dict[str, tuple[NetworkName, ...]] = {
+    "msgazenet": ("aeri", "msgazenet"),
+    "itracker": ("itracker",),
+}
+"""Each model's own networks, in the order in which they run."""
+
+_ENSEMBLE = "gaze_ensemble"
+_IN_THE_GATEWAY = ("detector",)
+_ROLES = ("detector", "face")
+_SHARED = tuple(name for name in get_args(NetworkName) if name in _ROLES)
 
 
-def write_repository(folder: Path, out: Path) -> list[str]:
-    """Export the weights in `folder`, and name the models. Nothing is written unless all agree.
+@dataclass(frozen=True)
+class _Part:
+    name: NetworkName
+    folder: Path
+    trained: Trained
 
-    A model that the folder has no weights for is exported from the shipped ones.
+
+def write_repository(
+    folders: Sequence[Path],
+    out: Path,
+    int8_sets: Mapping[str, Path] | None = None,
+    shipped_versions: int | None = None,
+) -> dict[str, int]:
+    """Add the weights as a new version, and give each model's newest. All formats must agree.
+
+    Args:
+        folders: of weights; a later one wins. A network that none has comes from the shipped ones.
+        int8_sets: for each network that is to be quantised, a set with rows for it.
+        shipped_versions: how many of those a new repository begins with; by default all.
     """
-    if not any(weights.exist(folder, name) for name in ("msgazenet", "itracker", "face")):
-        raise FileNotFoundError(f"{folder} holds no trained msgazenet, itracker or face network")
-    sources = {
-        n: folder if weights.exist(folder, n) else weights.SHIPPED
-        for n in ("msgazenet", "itracker")
-    }
+    names = [name for name in get_args(NetworkName) if name != "aeri"]
+    if not any(weights.exist(folder, name) for folder in folders for name in names):
+        where = " and ".join(map(str, folders))
+        raise FileNotFoundError(f"{where} holds no trained {' or '.join(names)} network")
+    if unknown := set(int8_sets or ()) - set(names):
+        raise ValueError(f"--int8 names {min(unknown)}; choose from {', '.join(names)}")
     with TemporaryDirectory() as temporary:
-        staging = Path(temporary)
-        models = {
-            "msgazenet": _write_ensemble(sources["msgazenet"], staging),
-            "itracker": _write_itracker(sources["itracker"], staging),
-        }
-        manifest = json.dumps({"format": FORMAT, "models": models}, indent=2)
-        (staging / "manifest.json").write_text(manifest + "\n")
-        out.mkdir(parents=True, exist_ok=True)
-        for path in sorted(staging.rglob("*")):
-            target = out / path.relative_to(staging)
-            if path.is_dir():
-                target.mkdir(exist_ok=True)
-            else:
-                shutil.copyfile(path, target)
-    return list(models)
+        writer = _Writer(Path(temporary))
+        if (out / "manifest.json").exists():
+            writer.take_over(Repository.read(out))
+        else:
+            for folder in weights.VERSIONS[:shipped_versions]:
+                writer.add_version([folder], {})
+        writer.add_version(folders, int8_sets or {})
+        for path in filter(Path.is_file, writer.staging.rglob("*")):
+            with replacing(out / path.relative_to(writer.staging)) as partial:
+                shutil.copyfile(path, partial)
+    with replacing(out / "manifest.json") as partial:
+        partial.write_text(Manifest(models=writer.models).model_dump_json(indent=2) + "\n")
+    return {model: versions[-1].version for model, versions in writer.models.items()}
 
 
-def write_face_network(folder: Path, out: Path) -> None:
-    """Export the face network, which the gateway runs itself, as one ONNX file."""
-    module = weights.load(folder, "face").module
-    with TemporaryDirectory() as temporary:
-        staged = Path(temporary) / "face.onnx"
-        formats.write_onnx(module, signatures.FACE, staged)
-        formats.require_agreement(module, signatures.FACE, staged)
-        out.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(staged, out)
+class _Writer:
+    """Collects new files in `staging`, and every version in `models`."""
+
+    def __init__(self, staging: Path) -> None:
+        self.staging = staging
+        self.models: dict[str, list[Version]] = {}
+        self._networks: dict[str, Network] = {}
+        self._shipped = Repository.read(shipped_models())
+
+    def take_over(self, repository: Repository) -> None:
+        """Keep its versions. Those of format 1 get hashes, and the face network that they used."""
+        repository.verify()
+        for model, versions in repository.models.items():
+            for version in versions:
+                networks = version.networks
+                if None in networks.gaze.onnx.values():
+                    hashes = {
+                        name: _sha256(repository.folder / name) for name in networks.gaze.onnx
+                    }
+                    face = self._network([_part("face", weights.VERSIONS[:1])], 1, None)
+                    networks = Networks(
+                        face=face, gaze=networks.gaze.model_copy(update={"onnx": hashes})
+                    )
+                self._networks |= {each.fingerprint: each for each in networks.by_role().values()}
+                kept = version.model_copy(update={"networks": networks})
+                self.models.setdefault(model, []).append(kept)
+
+    def add_version(self, folders: Sequence[Path], int8_sets: Mapping[str, Path]) -> None:
+        """Give a version to each model whose networks the folders change."""
+        number = 1 + max((each[-1].version for each in self.models.values()), default=0)
+        for model, names in GAZE_NETWORKS.items():
+            if not any(weights.exist(f, name) for f in folders for name in (names[-1], *_SHARED)):
+                continue
+            main = _part(names[-1], [weights.SHIPPED, *folders])
+            own = [*(_part(name, [main.folder]) for name in names[:-1]), main]
+            if own[1:] and main.trained.record["aeri_sha256"] != own[0].trained.digest:
+                raise ValueError(
+                    f"the msgazenet in {main.folder} learnt behind another aeri: train it again"
+                )
+            # Weights of format 1 keep the face network that they had, and their fingerprint.
+            first = weights.VERSIONS[0]
+            sources = [first if main.trained.record["format"] == 1 else weights.SHIPPED, *folders]
+            shared = [
+                _part(n, sources) for n in _SHARED if any(weights.exist(f, n) for f in sources)
+            ]
+            as_released = [p.trained.digest for p in shared] == [weights.load(first, "face").digest]
+            fingerprint = _fingerprint(own if as_released else [*shared, *own])
+            versions = self.models.setdefault(model, [])
+            if versions and versions[-1].fingerprint == fingerprint:
+                continue
+            networks = {p.name: self._network([p], number, int8_sets.get(p.name)) for p in shared}
+            gaze = self._network(own, number, int8_sets.get(main.name))
+            versions.append(
+                Version(
+                    version=number,
+                    fingerprint=fingerprint,
+                    preset=main.trained.record["preset"].removesuffix("-v1"),
+                    training_data=training_data(main.trained.record),
+                    crop_px=gaze.inputs["grid"][-1] if "grid" in gaze.inputs else None,
+                    networks=Networks(gaze=gaze, **networks),
+                )
+            )
+
+    def _network(self, parts: list[_Part], number: int, int8_set: Path | None) -> Network:
+        """The entry for networks that run as one. Their files are written unless they are there."""
+        fingerprint = _fingerprint(parts)
+        if fingerprint not in self._networks:
+            suffix = f"_v{number}" if number > 1 else ""
+            members = {part.name + suffix: part.trained.module for part in parts}
+            whole = formats.Chain(*members.values())
+            name = _ENSEMBLE + suffix if parts[1:] else parts[0].name + suffix
+            signature, on_triton = whole.signature(), parts[0].name not in _IN_THE_GATEWAY
+            if on_triton:
+                for member, module in members.items():
+                    path = self._staged(f"{member}/1/model.pt")
+                    formats.write_torchscript(module, path)
+                    formats.require_agreement(module, path)
+                    triton.write_model_config(path.parents[1], module.signature(), fingerprint)
+            if parts[1:]:
+                signatures = {member: module.signature() for member, module in members.items()}
+                triton.write_ensemble_config(
+                    self.staging / name, signature, fingerprint, signatures
+                )
+            # Triton takes every folder for a model of its own, and passes over files.
+            graphs = {f"{name}/1/model.onnx" if on_triton else f"{name}.onnx": whole}
+            if number == 1 and parts[1:]:
+                graphs = {f"{n}/1/model.onnx": formats.Chain(m) for n, m in members.items()}
+            last = parts[-1]
+            samples = int8.sample_inputs(last.name, last.folder, int8_set) if int8_set else None
+            self._networks[fingerprint] = Network(
+                triton=name if on_triton else None,
+                fingerprint=fingerprint,
+                onnx={n: self._write_onnx(n, g, fingerprint, samples) for n, g in graphs.items()},
+                inputs=signature.inputs,
+                outputs=signature.outputs,
+            )
+        return self._networks[fingerprint]
+
+    def _write_onnx(
+        self, name: str, module: formats.Chain, fingerprint: str, samples: int8.Samples | None
+    ) -> str:
+        """Give the file's hash. A shipped network's file is copied, since int8 needs its sets."""
+        path = self._staged(name)
+        shipped = [
+            (file, digest)
+            for _, network in self._shipped.networks()
+            for file, digest in network.onnx.items()
+            if network.fingerprint == fingerprint and _unnumbered(file) == _unnumbered(name)
+        ]
+        if samples:
+            int8.write_int8(module, samples, path)
+        elif shipped:
+            path.write_bytes(self._shipped.onnx(*shipped[0]))
+        else:
+            formats.write_onnx(module, path)
+            formats.require_agreement(module, path)
+        return _sha256(path)
+
+    def _staged(self, name: str) -> Path:
+        (self.staging / name).parent.mkdir(parents=True, exist_ok=True)
+        return self.staging / name
 
 
-def _write_ensemble(folder: Path, staging: Path) -> dict[str, Any]:
-    aeri, msgazenet = weights.load(folder, "aeri"), weights.load(folder, "msgazenet")
-    if msgazenet.record["aeri_sha256"] != aeri.digest:
-        raise ValueError(
-            f"the msgazenet in {folder} was trained behind another aeri: train it again"
-        )
-    entry = _entry(msgazenet, aeri)
-    _write_model("aeri", aeri, signatures.AERI, entry["fingerprint"], staging)
-    _write_model("msgazenet", msgazenet, signatures.MSGAZENET, entry["fingerprint"], staging)
-    version = staging / triton.ENSEMBLE / "1"
-    version.mkdir(parents=True)
-    (version / ".keep").touch()  # Triton needs the folder, and git keeps no empty one
-    (version.parent / "config.pbtxt").write_text(triton.ensemble_config(entry["fingerprint"]))
-    return entry
+def _part(name: NetworkName, folders: Sequence[Path]) -> _Part:
+    folder = next((each for each in reversed(folders) if weights.exist(each, name)), folders[-1])
+    return _Part(name, folder, weights.load(folder, name))
 
 
-def _write_itracker(folder: Path, staging: Path) -> dict[str, Any]:
-    trained = weights.load(folder, "itracker")
-    crop_px = itracker.PRESETS[trained.record["preset"]]["crop_px"]
-    entry = _entry(trained) | {"crop_px": crop_px}
-    _write_model("itracker", trained, signatures.itracker(crop_px), entry["fingerprint"], staging)
-    return entry
+def _fingerprint(parts: Sequence[_Part]) -> str:
+    """It is of the weights, so exporting them again keeps calibrations valid."""
+    digests = "".join(part.trained.digest for part in reversed(parts))
+    return hashlib.sha256(digests.encode()).hexdigest()[:16]
 
 
-def _write_model(
-    name: NetworkName, trained: Trained, signature: Signature, fingerprint: str, staging: Path
-) -> None:
-    version = staging / name / "1"
-    version.mkdir(parents=True)
-    formats.write_torchscript(trained.module, version / "model.pt")
-    formats.write_onnx(trained.module, signature, version / "model.onnx")
-    for path in version.iterdir():
-        formats.require_agreement(trained.module, signature, path)
-    (version.parent / "config.pbtxt").write_text(triton.model_config(name, signature, fingerprint))
+def _unnumbered(file: str) -> str:
+    return re.sub(r"_v\d+", "", file)
 
 
-def _entry(main: Trained, *others: Trained) -> dict[str, Any]:
-    """The fingerprint is of the weights, so exporting them again keeps calibrations valid."""
-    digests = "".join(trained.digest for trained in (main, *others))
-    data, start = main.record["data"], main.record["started_from"]
-    amount = f"{data['rows']:,} pictures of {data['people']:,} people"
-    origin = f", fine-tuned from weights that learnt on {start['data']['source']}" if start else ""
-    return {
-        "version": 1,
-        "fingerprint": hashlib.sha256(digests.encode()).hexdigest()[:16],
-        "preset": main.record["preset"],
-        "training_data": f"{amount} from {data['source']}{origin}.",
-    }
+def _sha256(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()

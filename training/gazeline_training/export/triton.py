@@ -1,82 +1,91 @@
-"""Triton's `config.pbtxt` files.
+"""Triton's configurations: `config.pbtxt`, and `configs/gpu.pbtxt` for `--model-config-name=gpu`.
 
 Its libtorch back end matches inputs to `forward`'s arguments by name, and outputs by the position
-in `name__N`. Instances are left at the default: one on each GPU, or else on the CPU.
+in `name__N`. The first configuration runs on a GPU or else on the CPU. The second refuses to load
+without a GPU, and waits a moment for a fuller batch.
 """
 
-from collections.abc import Iterable
+from collections.abc import Mapping
+from pathlib import Path
 
-from gazeline.inference.triton_models import LARGEST_BATCH, SERVED
-from gazeline_training.export.signatures import AERI, MSGAZENET, Shapes, Signature
+from google.protobuf import text_format  # type: ignore[import-untyped]
+from tritonclient.grpc.model_config_pb2 import ModelConfig
 
-ENSEMBLE = SERVED["msgazenet"].name
+from gazeline.inference.manifest import LARGEST_BATCH
+from gazeline_training.networks.base import Shapes, Signature
+
 MAX_QUEUE = 256
+_GPU_QUEUE_DELAY_US = 500
+_THREADS = {"INTRA_OP_THREAD_COUNT": "1", "INTER_OP_THREAD_COUNT": "1"}
+"""Left alone, libtorch gives every model all the cores, and they fight each other."""
 
 
-def model_config(name: str, signature: Signature, fingerprint: str) -> str:
-    """One TorchScript model with dynamic batching, a bounded queue and a warm-up."""
-    return _lines(
-        _header(name, "pytorch_libtorch", fingerprint),
-        _tensors("input", signature.inputs),
-        _tensors(
-            "output", dict(zip(_numbered(signature), signature.outputs.values(), strict=True))
-        ),
-        ["dynamic_batching {", f"  default_queue_policy {{ max_queue_size: {MAX_QUEUE} }}", "}"],
-        *(_warm_up(signature.inputs, size) for size in (2, 16)),
+def write_model_config(folder: Path, signature: Signature, fingerprint: str) -> None:
+    """For one TorchScript model, with dynamic batching, a bounded queue and a warm-up."""
+    zeros = {
+        name: {"data_type": "TYPE_FP32", "dims": shape, "zero_data": True}
+        for name, shape in signature.inputs.items()
+    }
+    config = _config(folder.name, "pytorch_libtorch", {"fingerprint": fingerprint} | _THREADS)
+    config.MergeFrom(
+        ModelConfig(
+            input=_tensors(signature.inputs),
+            output=_tensors({at: signature.outputs[n] for at, n in _numbered(signature).items()}),
+            dynamic_batching={"default_queue_policy": {"max_queue_size": MAX_QUEUE}},
+            model_warmup=[
+                {"name": f"batch of {size}", "batch_size": size, "count": 3, "inputs": zeros}
+                for size in (2, 16)
+            ],
+        )
+    )
+    _write(folder / "config.pbtxt", config)
+    config.instance_group.add(kind="KIND_GPU")
+    config.dynamic_batching.max_queue_delay_microseconds = _GPU_QUEUE_DELAY_US
+    _write(folder / "configs" / "gpu.pbtxt", config)
+
+
+def write_ensemble_config(
+    folder: Path, signature: Signature, fingerprint: str, members: Mapping[str, Signature]
+) -> None:
+    """For models that run in order, and hand on their tensors by name."""
+    steps = [
+        {
+            "model_name": name,
+            "model_version": 1,
+            "input_map": {tensor: tensor for tensor in member.inputs},
+            "output_map": _numbered(member),
+        }
+        for name, member in members.items()
+    ]
+    config = _config(folder.name, "ensemble", {"fingerprint": fingerprint})
+    config.MergeFrom(
+        ModelConfig(
+            input=_tensors(signature.inputs),
+            output=_tensors(signature.outputs),
+            ensemble_scheduling={"step": steps},
+        )
+    )
+    _write(folder / "config.pbtxt", config)
+    (folder / "1").mkdir(exist_ok=True)
+    (folder / "1" / ".keep").touch()  # Triton needs the folder, and git keeps no empty one
+
+
+def _config(name: str, platform: str, parameters: Mapping[str, str]) -> ModelConfig:
+    values = {key: {"string_value": value} for key, value in parameters.items()}
+    return ModelConfig(
+        name=name, platform=platform, max_batch_size=LARGEST_BATCH, parameters=values
     )
 
 
-def ensemble_config(fingerprint: str) -> str:
-    """AERI, and then MSGazeNet on its masks."""
-    inputs = {name: shape for name, shape in MSGAZENET.inputs.items() if name not in AERI.outputs}
-    return _lines(
-        _header(ENSEMBLE, "ensemble", fingerprint),
-        _tensors("input", inputs),
-        _tensors("output", MSGAZENET.outputs | AERI.outputs),
-        ["ensemble_scheduling {", *_step("aeri", AERI), *_step("msgazenet", MSGAZENET), "}"],
-    )
+def _numbered(signature: Signature) -> dict[str, str]:
+    return {f"{name}__{index}": name for index, name in enumerate(signature.outputs)}
 
 
-def _lines(*parts: Iterable[str]) -> str:
-    return "".join(f"{line}\n" for part in parts for line in part)
+def _tensors(shapes: Shapes) -> list[dict[str, object]]:
+    return [{"name": n, "data_type": "TYPE_FP32", "dims": shape} for n, shape in shapes.items()]
 
 
-def _header(name: str, platform: str, fingerprint: str) -> list[str]:
-    return [
-        "# Written by `gazeline-train export`.",
-        f'name: "{name}"',
-        f'platform: "{platform}"',
-        f"max_batch_size: {LARGEST_BATCH}",
-        f'parameters {{ key: "fingerprint" value {{ string_value: "{fingerprint}" }} }}',
-    ]
-
-
-def _numbered(signature: Signature) -> list[str]:
-    return [f"{name}__{index}" for index, name in enumerate(signature.outputs)]
-
-
-def _typed(shape: tuple[int, ...]) -> str:
-    return f"data_type: TYPE_FP32 dims: {list(shape)}"
-
-
-def _tensors(role: str, shapes: Shapes) -> list[str]:
-    return [f'{role} {{ name: "{n}" {_typed(s)} }}' for n, s in shapes.items()]
-
-
-def _warm_up(inputs: Shapes, size: int) -> list[str]:
-    zeros = [
-        f'  inputs {{ key: "{name}" value {{ {_typed(shape)} zero_data: true }} }}'
-        for name, shape in inputs.items()
-    ]
-    return ["model_warmup {", f'  name: "batch of {size}" batch_size: {size} count: 3', *zeros, "}"]
-
-
-def _step(name: str, signature: Signature) -> list[str]:
-    outputs = zip(_numbered(signature), signature.outputs, strict=True)
-    return [
-        "  step {",
-        f'    model_name: "{name}" model_version: 1',
-        *(f'    input_map {{ key: "{tensor}" value: "{tensor}" }}' for tensor in signature.inputs),
-        *(f'    output_map {{ key: "{inner}" value: "{outer}" }}' for inner, outer in outputs),
-        "  }",
-    ]
+def _write(path: Path, config: ModelConfig) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    text = text_format.MessageToString(config, use_short_repeated_primitives=True)
+    path.write_text(f"# Written by `gazeline-train export`.\n{text}")

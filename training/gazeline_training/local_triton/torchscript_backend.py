@@ -28,6 +28,8 @@ class TritonPythonModel:
         config = json.loads(arguments["model_config"])
         self._inputs = [tensor["name"] for tensor in config["input"]]
         self._outputs = {t["name"]: int(t["name"].rpartition("__")[2]) for t in config["output"]}
+        if threads := config["parameters"].get("INTRA_OP_THREAD_COUNT"):
+            torch.set_num_threads(int(threads["string_value"]))
         path = Path(arguments["model_repository"], arguments["model_version"], "model.pt")
         with warnings.catch_warnings(action="ignore"):
             self._module = torch.jit.load(path, "cpu").eval()  # type: ignore[no-untyped-call]

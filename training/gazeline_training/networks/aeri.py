@@ -7,8 +7,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gazeline_training.networks.base import Network
+from gazeline.models.eye_patches import PATCH_SIZE
+from gazeline_training.networks.base import Network, Shapes, Signature
 from gazeline_training.networks.layers import conv_norm_relu
+
+EYE: Shapes = {"eye": (1, *PATCH_SIZE[::-1])}
+MASKS: Shapes = {"masks": (2, *PATCH_SIZE[::-1])}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": {
@@ -45,6 +49,9 @@ class Aeri(Network):
         )
         self.head = nn.Conv2d(up[-1], 2 * stride**2, 1)
 
+    def signature(self) -> Signature:
+        return Signature(EYE, MASKS)
+
     def forward(self, eye: Tensor) -> Tensor:
         x = self.stem(eye * 2 - 1)
         skips: list[Tensor] = []
@@ -53,7 +60,8 @@ class Aeri(Network):
             x = block(x)
         for block in self.decoder:
             skip = skips.pop()
-            x = functional.interpolate(x, skip.shape[2:], mode="bilinear").to(skip.dtype)
+            # Scripting `interpolate` would need an operator that libtorch 2.10 lacks.
+            x = torch.ops.aten.upsample_bilinear2d(x, skip.shape[2:], False, None).to(skip.dtype)
             x = block(torch.cat([skip, x], 1))
         return functional.pixel_shuffle(self.head(x).float(), self.stride).sigmoid()
 

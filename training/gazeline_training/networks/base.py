@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 from torch import nn
 
-Shapes = dict[str, tuple[int, ...]]
-"""Tensors' shapes without the batch. A size of -1 is free."""
+from gazeline.inference.manifest import Shapes as Shapes
 
 
 @dataclass(frozen=True)
@@ -17,7 +16,15 @@ class Signature:
 
 
 class Network(nn.Module):
-    """A module that can be exported."""
+    """A module that can be exported.
+
+    Attributes:
+        renamed: beginnings of tensors' names in weights of format 1, and what they are now.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.renamed: dict[str, str] = {}
 
     def signature(self) -> Signature:
         """The names and shapes of its tensors."""

@@ -7,7 +7,7 @@ import safetensors.torch
 from safetensors import SafetensorError
 from torch import nn
 
-from gazeline_training.networks.itracker import Trunk
+from gazeline_training.networks.trunks import ResNet
 
 REPOSITORY = "timm/resnet18.a1_in1k"
 
@@ -27,7 +27,7 @@ def download() -> Path:
 
 def suits(network: nn.Module) -> bool:
     """Whether it has trunks of a ResNet-18's size."""
-    return any(isinstance(trunk, Trunk) and trunk.width == 512 for trunk in network.children())
+    return any(isinstance(trunk, ResNet) and trunk.width == 512 for trunk in network.children())
 
 
 def start_trunks(network: nn.Module, path: Path | None = None) -> str:
@@ -41,7 +41,7 @@ def start_trunks(network: nn.Module, path: Path | None = None) -> str:
             if not name.startswith("fc.")
         }
         for trunk in network.children():
-            if isinstance(trunk, Trunk):
+            if isinstance(trunk, ResNet):
                 trunk.load_state_dict(state)
     except (SafetensorError, RuntimeError) as error:
         raise ValueError(

@@ -1,5 +1,7 @@
 """Layers that more than one network uses."""
 
+import cv2
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -7,7 +9,20 @@ from torch.nn import functional
 
 def conv(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> nn.Conv2d:
     """A convolution without bias that keeps the size, apart from its stride."""
-    return nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
+    make = _Subsampling if kernel == 1 and stride > 1 else nn.Conv2d
+    return make(inputs, outputs, kernel, stride, kernel // 2, bias=False)
+
+
+class _Subsampling(nn.Conv2d):
+    """A 1x1 convolution with a stride, which in training picks its pixels out beforehand.
+
+    With AVX-512, torch 2.13 corrupts the heap in such a layer's backward pass on an odd batch.
+    """
+
+    def forward(self, input: Tensor) -> Tensor:
+        if self.training:
+            return functional.conv2d(input[:, :, :: self.stride[0], :: self.stride[1]], self.weight)
+        return functional.conv2d(input, self.weight, None, self.stride)
 
 
 def conv_norm_relu(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> nn.Sequential:
@@ -20,8 +35,9 @@ def conv_norm_relu(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) 
 class Residual(nn.Module):
     """ResNet's basic block (He et al. 2016), named as in its published weights."""
 
-    def __init__(self, inputs: int, outputs: int, stride: int = 1) -> None:
+    def __init__(self, inputs: int, outputs: int, stride: int = 1, dropout: float = 0.0) -> None:
         super().__init__()
+        self.dropout = nn.Dropout(dropout)
         self.conv1, self.bn1 = conv(inputs, outputs, stride), nn.BatchNorm2d(outputs)
         self.conv2, self.bn2 = conv(outputs, outputs), nn.BatchNorm2d(outputs)
         reshape = [conv(inputs, outputs, stride, 1), nn.BatchNorm2d(outputs)]
@@ -30,7 +46,8 @@ class Residual(nn.Module):
         )
 
     def forward(self, x: Tensor) -> Tensor:
-        change = self.bn2(self.conv2(self.bn1(self.conv1(x)).relu_()))
+        change = self.bn1(self.conv1(self.dropout(x))).relu_()
+        change = self.bn2(self.conv2(self.dropout(change)))
         return torch.relu(change + self.downsample(x))
 
 
@@ -49,3 +66,43 @@ def standardised(x: Tensor) -> Tensor:
 def expected_error(raw: Tensor) -> Tensor:
     """An unbounded output as an angular error in radians, from 0.6° up."""
     return 0.01 + 0.1 * functional.softplus(raw)
+
+
+def with_side_outputs(out: Tensor, of_detached: Tensor) -> Tensor:
+    """The first two columns of `out`, and the rest from a copy that does not train the trunk."""
+    return torch.cat([out[:, :2], of_detached[:, 2:]], 1)
+
+
+def _ycbcr_transform() -> tuple[Tensor, Tensor]:
+    """The gateway's conversion as a matrix (3, 3) and an offset (3,), read off four colours."""
+    colours = np.eye(4, 3, -1, np.float32)[None]  # black, red, green, blue
+    converted = torch.from_numpy(cv2.cvtColor(colours, cv2.COLOR_RGB2YCrCb)[0][:, [0, 2, 1]])
+    return (converted[1:] - converted[0]).T, converted[0]
+
+
+_YCBCR_FROM_RGB, _BLACK = _ycbcr_transform()
+
+
+def to_ycbcr(rgb: Tensor) -> Tensor:
+    """Pictures (n, 3, h, w) in 0..1."""
+    mixed = _YCBCR_FROM_RGB.to(rgb.device) @ rgb.flatten(2)
+    return (mixed + _BLACK.to(rgb.device)[:, None]).view(rgb.shape)
+
+
+class ColourTransform(nn.Module):
+    """From YCbCr back to `rgb`, or on to `imagenet`: RGB less its mean, over its deviation."""
+
+    def __init__(self, colours: str) -> None:
+        super().__init__()
+        matrix = _YCBCR_FROM_RGB.inverse()
+        offset = -matrix @ _BLACK
+        if colours == "imagenet":
+            mean, deviation = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
+            matrix, offset = matrix / deviation[:, None], (offset - mean) / deviation
+        self.matrix: Tensor
+        self.offset: Tensor
+        self.register_buffer("matrix", matrix[:, :, None, None].contiguous(), False)
+        self.register_buffer("offset", offset, False)
+
+    def forward(self, ycbcr: Tensor) -> Tensor:
+        return functional.conv2d(ycbcr, self.matrix, self.offset)

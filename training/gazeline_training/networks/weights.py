@@ -34,7 +34,7 @@ class Trained:
 def save(folder: Path, name: NetworkName, module: nn.Module, record: dict[str, Any]) -> None:
     """Store the weights. Kernels go in half precision, which is all they were trained in."""
     state = {key: tensor.detach().cpu().contiguous() for key, tensor in module.state_dict().items()}
-    halved = {key: tensor.half() if tensor.ndim > 1 else tensor for key, tensor in state.items()}
+    halved = {key: x.half() if x.ndim > 1 else x.clone() for key, x in state.items()}
     with replacing(folder / f"{name}.safetensors") as partial:
         partial.write_bytes(safetensors.torch.save(halved))
     with replacing(folder / f"{name}.json") as partial:
@@ -61,7 +61,10 @@ def load(folder: Path, name: NetworkName) -> Trained:
         record["preset"] += "-v1"
     data = (folder / f"{name}.safetensors").read_bytes()
     module = build(name, record["preset"])
-    module.load_state_dict(safetensors.torch.load(data))
+    state = safetensors.torch.load(data)
+    for old, new in module.renamed.items():
+        state = {key.replace(old, new): tensor for key, tensor in state.items()}
+    module.load_state_dict(state)
     return Trained(module.eval(), record, hashlib.sha256(data).hexdigest())
 
 

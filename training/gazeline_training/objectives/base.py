@@ -10,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from gazeline_training.data.rows import Kind
+from gazeline_training.networks import NetworkName, weights
 
 Batch = dict[str, Tensor]
 
@@ -41,6 +42,10 @@ class Hyperparameters:
     validation_share: float = 0.05
 
 
+PLAIN_ADAM = Hyperparameters(30, 32, 1e-4, optimiser="adam", ema=False, largest_gradient=None)
+"""What both networks of the MSGazeNet paper have in common."""
+
+
 @dataclass(frozen=True)
 class Setup:
     """What an objective is built from.
@@ -56,6 +61,21 @@ class Setup:
     folder: Path
     teacher: Path | None = None
     augmentations: Sequence[str] | None = None
+
+    @property
+    def from_paper(self) -> bool:
+        """Whether the preset is a paper's, or one of its ablations."""
+        return not self.preset.startswith("compact")
+
+    def chosen_of(self, published: Sequence[str]) -> Sequence[str]:
+        """Those of a paper's augmentations that are to be used."""
+        if self.augmentations is None:
+            return published
+        known = published if self.from_paper else ()
+        if unknown := set(self.augmentations) - {*known, "none"}:
+            choices = ", ".join(known) or "none to choose from"
+            raise ValueError(f"{self.preset} has no augmentation {min(unknown)}; it has {choices}")
+        return self.augmentations
 
 
 class Objective(ABC):
@@ -89,6 +109,13 @@ class Objective(ABC):
         """The figures on rows as they are."""
 
 
+def frozen(folder: Path, name: NetworkName, device: torch.device) -> nn.Module:
+    """Trained weights that take part in a loss without learning."""
+    module: nn.Module = weights.load(folder, name).module.requires_grad_(False)
+    module.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return module
+
+
 def in_half_precision(network: nn.Module, *inputs: Tensor) -> tuple[Tensor, ...]:
     """Run a network in bfloat16 where the hardware makes that faster. Outputs stay float32."""
     device = inputs[0].device.type
@@ -101,9 +128,9 @@ def in_half_precision(network: nn.Module, *inputs: Tensor) -> tuple[Tensor, ...]
     return outputs if isinstance(outputs, tuple) else (outputs,)
 
 
-def weighted_mean(values: Tensor, weights: Tensor) -> Tensor:
-    """The mean of the values whose weight is not zero."""
-    return (values * weights).sum() / weights.sum().clamp(min=1e-3)
+def weighted_mean(values: Tensor, counts: Tensor) -> Tensor:
+    """The mean of the values, each of which counts so much."""
+    return (values * counts).sum() / counts.sum().clamp(min=1e-3)
 
 
 def favouring(angles: Tensor, usual_deg: float, spread_deg: float, floor: float) -> Tensor:

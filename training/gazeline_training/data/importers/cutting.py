@@ -9,13 +9,14 @@ from gazeline.faces.face import Face, face_from_corners
 from gazeline.faces.finder import FaceFinder
 from gazeline.geometry.arrays import Floats
 from gazeline.geometry.directions import unit
+from gazeline.inference.embedded import EmbeddedBackend
+from gazeline.inference.repository import Repository
 from gazeline.media.decode import decode
 from gazeline.media.frame import Frame, make_frame
-from gazeline.models.estimate import OPEN_FROM_CM
 from gazeline.models.eye_patches import eye_views
 from gazeline.models.face_crops import frame_face
-from gazeline.schema.options import parse_options
-from gazeline.settings import Settings
+from gazeline.schema.options import Options, parse_as
+from gazeline.settings import Settings, shipped_models
 from gazeline_training.data import rows
 from gazeline_training.data.importers.samples import Photo
 from gazeline_training.data.rows import EYE_VIEW_SIZE, Kind, Row
@@ -29,27 +30,23 @@ class Cutter:
     """
 
     def __init__(self, crop_px: int) -> None:
-        self._crop_px, self._finder = crop_px, FaceFinder()
+        self._crop_px, self._finder = crop_px, shipped_finder()
         self._max_pixels = Settings().max_pixels
 
     def rows(self, photo: Photo) -> list[tuple[Kind, Row]]:
-        """Both eyes, and iTracker's crops if either is open. Nothing if no face is found."""
+        """Both eyes, and iTracker's crops. Nothing if no face is found."""
         picture = decode(photo.read(), self._max_pixels, colour=True)
-        frame = make_frame(picture, parse_options(photo.options))
+        frame = make_frame(picture, parse_as(Options, photo.options))
         if not (face := self._face(frame, photo.eyes_px)):
             return []
         origin_cm, gaze = photo.ray(face.origin_cm)
         # For a bare direction the eyes converge as the gateway takes them to.
         reach_cm = math.dist(origin_cm, (0, 0, 0) if photo.target_cm is None else photo.target_cm)
-        cut: list[tuple[Kind, Row]] = [
-            ("eyes", row) for row in _eyes(frame, face, origin_cm, origin_cm + gaze * reach_cm)
-        ]
-        if face.openness is None or face.openness.max() >= OPEN_FROM_CM:
-            framing = frame_face(face, frame.camera, self._crop_px, rows.crop_margin(self._crop_px))
-            row = rows.crops_row([view.cut(frame.pixels) for view in framing.views], framing, gaze)
-            back = {"origin_cm": origin_cm, "view_from_camera": framing.canonical_from_camera}
-            cut.append(("crops", row | back))
-        return cut
+        eyes = _eyes(frame, face, origin_cm, origin_cm + gaze * reach_cm)
+        framing = frame_face(face, frame.camera, self._crop_px, rows.crop_margin(self._crop_px))
+        crops = rows.crops_row([view.cut(frame.pixels) for view in framing.views], framing, gaze)
+        back = {"origin_cm": origin_cm, "view_from_camera": framing.canonical_from_camera}
+        return [*(("eyes", row) for row in eyes), ("crops", crops | back)]
 
     def _face(self, frame: Frame, eyes_px: Floats | None) -> Face | None:
         if eyes_px is not None and math.dist(*eyes_px) > 1:
@@ -69,3 +66,9 @@ def _eyes(frame: Frame, face: Face, origin_cm: Floats, target_cm: Floats) -> Ite
         row = rows.eye_row(view.cut(frame.grey), gaze, turn @ nose, math.nan, left)
         flip = np.diag([-1 if left else 1, 1, 1])
         yield row | {"origin_cm": eye_cm, "view_from_camera": flip @ turn}
+
+
+def shipped_finder() -> FaceFinder:
+    """The face finder of the newest shipped weights."""
+    repository = Repository.read(shipped_models())
+    return FaceFinder(EmbeddedBackend(repository), repository.version("msgazenet").networks)

@@ -15,14 +15,21 @@ from rich.console import Console
 from rich.progress import track
 
 from gazeline.errors import BadOption, GazelineError
-from gazeline_training.augment.eye_patches import clean_patches
+from gazeline.models.estimate import OPEN_FROM_CM
 from gazeline_training.data.importers.cutting import Cutter
 from gazeline_training.data.importers.samples import CutEye, Photo
 from gazeline_training.data.importers.sources import Sample, Source
-from gazeline_training.data.rows import Kind, Row, read_shard, shard_paths, write_shard
+from gazeline_training.data.inputs import clean_patches
+from gazeline_training.data.rows import (
+    Kind,
+    Row,
+    read_shard,
+    shard_paths,
+    states_from_openness,
+    write_shard,
+)
 from gazeline_training.data.splits import Member, with_frames_held_back, write_members
 from gazeline_training.networks import weights
-from gazeline_training.objectives.msgazenet import OPEN_ENOUGH
 
 _SAMPLES_PER_SHARD = 256
 
@@ -50,7 +57,7 @@ def import_set(source: Source, folder: Path, crop_px: int = 64, workers: int = 1
             for member, rows in zip(members[part], pool.map(cut, samples[part]), strict=True):
                 for kind, row in rows:
                     shards[kind].append(row | {"person": numbers[member]})
-            _label_openness(shards["eyes"], all_open=isinstance(samples[0], CutEye))
+            _label_lids(shards["eyes"], shards["crops"], all_open=isinstance(samples[0], CutEye))
             for kind in sorted(filter(shards.get, shards)):  # eyes last: it stands for both
                 write_shard(folder / kind / name, shards[kind])
     if not shard_paths(folder, "eyes"):
@@ -76,21 +83,25 @@ def _cutting(samples: Sequence[Sample], crop_px: int) -> _Cut:
     return cut
 
 
-def _label_openness(eyes: list[Row], all_open: bool) -> None:
+def _label_lids(eyes: list[Row], crops: list[Row], all_open: bool) -> None:
     """Where the set gives no openness, the shipped networks do, so blinks teach no gaze.
 
-    Eyes that a publisher picked count as open, whatever the networks make of them.
+    Eyes that a publisher picked count as open, whatever the networks make of them. A row of crops
+    takes the labels of its frame's two eyes.
     """
-    unknown = [row for row in eyes if math.isnan(row["openness"])]
-    if not unknown:
+    if not eyes or not math.isnan(eyes[0]["openness"]):
         return
     aeri, msgazenet = _shipped()
-    patches = clean_patches({"image": torch.tensor(np.array([row["image"] for row in unknown]))})
-    noses = torch.tensor(np.array([row["nose"] for row in unknown], np.float32))
+    patches = clean_patches({"image": torch.tensor(np.array([row["image"] for row in eyes]))})
+    noses = torch.tensor(np.array([row["nose"] for row in eyes], np.float32))
     with torch.no_grad():
-        openness = msgazenet(patches, aeri(patches), noses)[2][:, 0]
-    for row, value in zip(unknown, openness.tolist(), strict=True):
-        row["openness"] = max(value, 2 * OPEN_ENOUGH) if all_open else value
+        _, _, gaps, _, chances = msgazenet(patches, aeri(patches), noses)
+    openness = gaps[:, 0].numpy().clip(min=2 * OPEN_FROM_CM * all_open)
+    learnt = chances.numel() and not all_open
+    states = chances.argmax(1).numpy() if learnt else states_from_openness(openness)
+    for rows, shape in ((eyes, (-1,)), (crops, (-1, 2))):
+        for index, row in enumerate(rows):
+            row.update(openness=openness.reshape(shape)[index], state=states.reshape(shape)[index])
 
 
 @cache

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from gazeline.models.estimate import OPEN_FROM_CM
 from gazeline_training.data.importers.samples import Photo
-from gazeline_training.objectives.msgazenet import OPEN_ENOUGH
 
 _SKIN_TONES = ("light", "medium", "dark")
 
@@ -33,5 +33,5 @@ def _photo(folder: Path, record: dict[str, Any]) -> Photo:
             "skin_tone": _SKIN_TONES[min(int(record["skin_tone"] * 3), 2)],
             "spectacles": "yes" if record["spectacles"] else "no",
         },
-        shows="gaze" if max(face["openness"]) > OPEN_ENOUGH else "closed eyes",
+        shows="gaze" if max(face["openness"]) >= OPEN_FROM_CM else "closed eyes",
     )

@@ -1,0 +1,46 @@
+"""The error that a calibration would leave, as a loss.
+
+A calibration learns a person's errors from samples, as an offset plus a smooth function of the
+network's features. Doing the same inside the loss favours cues that hold as the head moves, and
+features that tell apart the postures in which the network errs differently.
+"""
+
+import torch
+from torch import Tensor
+
+# The Gaussian process, in degrees, and in features scaled to a variance of 1 within a sitting.
+_OFFSET, _AMPLITUDE, _NOISE, _LENGTH = 10.0, 3.0, 2.5, 1.2
+
+
+def calibrated_errors(
+    misses: Tensor, features: Tensor, person: Tensor, usable: Tensor, group: int
+) -> tuple[Tensor, Tensor]:
+    """Each row's error after calibrating on the other rows of its run of `group`.
+
+    Args:
+        misses: (n, 2), the answers less the labels.
+        features: (n, f).
+        person: (n,); a run may hold several, and each is calibrated on their own rows.
+        usable: (n,) bool, the rows that have a gaze.
+
+    Returns:
+        The errors (n,) in the unit of `misses`, and which rows (n,) had others to learn from.
+    """
+    count = len(misses)
+
+    def in_runs(rows: Tensor) -> Tensor:
+        padding = rows.new_zeros(-count % group, *rows.shape[1:])
+        return torch.cat([rows, padding]).view(-1, group, *rows.shape[1:])
+
+    misses, features, person, usable = map(in_runs, (misses, features, person, usable))
+    together = (person[:, :, None] == person[:, None]) & usable[:, :, None] & usable[:, None]
+    apart = (features[:, :, None] - features[:, None]).square().sum(3)
+    pairs = together.sum(2, keepdim=True)
+    spread = (apart * together).sum(2, keepdim=True)
+    variance = (together.float() @ spread) / (2 * pairs * (pairs - 1)).clamp(min=1)
+    nearness = (-apart / (2 * _LENGTH**2 * (variance + 1e-6))).exp()
+    kernel = (_OFFSET**2 + _AMPLITUDE**2 * nearness) * together
+    inverse = torch.linalg.inv(kernel + _NOISE**2 * torch.eye(group, device=misses.device))
+    left_out = inverse @ misses / inverse.diagonal(0, 1, 2)[:, :, None]
+    errors = (left_out.square().sum(2) + 1e-8).sqrt()
+    return errors.flatten()[:count], (pairs > 1).flatten()[:count]

@@ -1,0 +1,71 @@
+"""The parts of the loss, and the figures, that both gaze networks share."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from gazeline_training.data.rows import CLOSED, HIDDEN, OPEN, UNKNOWN
+from gazeline_training.objectives.base import Ratios, favouring, weighted_mean
+from gazeline_training.objectives.calibration import calibrated_errors
+
+SITTING_ROWS = 8
+"""So many rows of one person are calibrated on each other."""
+
+_CALIBRATED_SHARE = 0.35
+"""Of the gaze's loss. With much more, each person's own bias grows."""
+
+_TEACHER_WEIGHT = 0.7
+
+
+def has_gaze(state: Tensor) -> Tensor:
+    """(n,) bool from states (n,) or (n, 2). Sets without states hold only rows with an open eye."""
+    return ((state == OPEN) | (state == UNKNOWN)).view(len(state), -1).any(1)
+
+
+def distance(a: Tensor, b: Tensor) -> Tensor:
+    """(n,) between angles (n, 2), with a gradient that is finite at zero."""
+    return ((a - b).square().sum(1) + 1e-6).sqrt()
+
+
+def gaze_loss(
+    error: Tensor, misses: Tensor, features: Tensor, person: Tensor, weights: Tensor, seen: Tensor
+) -> Tensor:
+    """The error (n,) as it is and after a calibration, over the rows whose gaze can be `seen`."""
+    left, calibrated = calibrated_errors(misses, features, person, seen, SITTING_ROWS)
+    before, after = weighted_mean(error, weights * seen), weighted_mean(left, calibrated.float())
+    return before.lerp(after, _CALIBRATED_SHARE)
+
+
+def teacher_loss(found: Tensor, taught: Tensor, true: Tensor, seen: Tensor) -> Tensor:
+    """Keeps angles (n, 2) near a teacher's, except far down, where the labels know better."""
+    trust = favouring(true[:, 0].clamp(max=0), usual_deg=0, spread_deg=16, floor=0) * seen
+    return _TEACHER_WEIGHT * (distance(found, taught) * trust).sum() / seen.sum().clamp(min=1)
+
+
+def lids_loss(openness: Tensor, chances: Tensor, true_openness: Tensor, state: Tensor) -> Tensor:
+    """Of openness (m,) and the states' chances (m, 3), for the eyes whose state is known."""
+    surprise = functional.nll_loss((chances + 1e-6).log(), state.clamp(min=0), reduction="none")
+    losses = (
+        0.15 * functional.smooth_l1_loss(openness, true_openness, reduction="none", beta=0.05)
+        + 0.1 * functional.binary_cross_entropy(openness, true_openness, reduction="none")
+        + 0.15 * surprise
+    )
+    return weighted_mean(losses, (state != UNKNOWN).float())
+
+
+def gaze_figures(
+    error: Tensor, misses: Tensor, features: Tensor, person: Tensor, seen: Tensor
+) -> Ratios:
+    """The error in degrees, as it is and after calibrating on some of a person's other rows."""
+    left, calibrated = calibrated_errors(misses, features, person, seen, 3 * SITTING_ROWS)
+    return {
+        "error_deg": (error.rad2deg() * seen, seen),
+        "calibrated_deg": (left.rad2deg() * calibrated, calibrated),
+    }
+
+
+def state_figures(chances: Tensor, state: Tensor) -> Ratios:
+    """For each true state (m,), the share of eyes in which the chances (m, 3) favour it."""
+    right = torch.eq(chances.argmax(1), state)
+    names = {"open": OPEN, "closed": CLOSED, "hidden": HIDDEN}
+    return {f"{n}_recall": (right & (state == k), state == k) for n, k in names.items()}
