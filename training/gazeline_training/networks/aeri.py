@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from gazeline.models.eye_patches import PATCH_SIZE
 from gazeline_training.networks.base import Network, Shapes, Signature
-from gazeline_training.networks.layers import conv_norm_relu
+from gazeline_training.networks.layers import conv_norm_relu, upsampled
 
 EYE: Shapes = {"eye": (1, *PATCH_SIZE[::-1])}
 MASKS: Shapes = {"masks": (2, *PATCH_SIZE[::-1])}
@@ -60,8 +60,7 @@ class Aeri(Network):
             x = block(x)
         for block in self.decoder:
             skip = skips.pop()
-            # Scripting `interpolate` would need an operator that libtorch 2.10 lacks.
-            x = torch.ops.aten.upsample_bilinear2d(x, skip.shape[2:], False, None).to(skip.dtype)
+            x = upsampled(x, list(skip.shape[2:])).to(skip.dtype)
             x = block(torch.cat([skip, x], 1))
         return functional.pixel_shuffle(self.head(x).float(), self.stride).sigmoid()
 

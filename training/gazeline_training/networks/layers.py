@@ -63,6 +63,18 @@ def standardised(x: Tensor) -> Tensor:
     return ((x - mean) / (1.5 * spread + 0.01)).clamp(-4, 4)
 
 
+def upsampled(x: Tensor, size: list[int], nearest: bool = False) -> Tensor:
+    """Maps (n, c, h, w) at another height and width, by bilinear interpolation or repetition."""
+    if torch.jit.is_scripting():  # type: ignore[attr-defined]
+        # `interpolate` would bring in an operator that libtorch 2.10 lacks.
+        if nearest:
+            resized: Tensor = torch.ops.aten.upsample_nearest2d(x, size)
+        else:
+            resized = torch.ops.aten.upsample_bilinear2d(x, size, False)
+        return resized
+    return functional.interpolate(x, size, mode="nearest" if nearest else "bilinear")
+
+
 def expected_error(raw: Tensor) -> Tensor:
     """An unbounded output as an angular error in radians, from 0.6° up."""
     return 0.01 + 0.1 * functional.softplus(raw)
