@@ -11,6 +11,10 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 ARCHIVE = Path(__file__).parents[2] / "shared/assets/ICT-FaceKit.tar.xz"
+HOW_TO_GET_IT = (
+    "needs the head model: git clone https://github.com/ICT-VGL/ICT-FaceKit, "
+    "and set ICT_FACEKIT to that folder"
+)
 
 
 @pytest.fixture(scope="session")
@@ -19,7 +23,7 @@ def facekit(tmp_path_factory):
     folder = tmp_path_factory.mktemp("facekit")
     if not (source := os.environ.get("ICT_FACEKIT")):
         if not ARCHIVE.exists():
-            pytest.skip("needs the head model: set ICT_FACEKIT to a checkout of ICT-FaceKit")
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(HOW_TO_GET_IT)
         with tarfile.open(ARCHIVE) as archive:
             archive.extractall(folder, filter="data")
         source = folder / "ICT-FaceKit"

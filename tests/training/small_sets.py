@@ -90,6 +90,10 @@ def write_mpiigaze(folder, people=3):
             data = {side: _normalised(names, index) for index, side in enumerate(("right", "left"))}
             content = {"data": data, "filenames": np.array(files, object)[:, None]}
             savemat(folder / "Data/Normalized" / person / f"{day}.mat", content)
+            original = folder / "Data/Original" / person / day
+            original.mkdir(parents=True)
+            lines = [[*[0] * 35, *true_face(name).eye_centres_cm.ravel() * 10] for name in names]
+            np.savetxt(original / "annotation.txt", lines)
             listed += [f"{day}/{file} {side}\n" for file in files for side in ("right", "left")]
         (lists / f"{person}.txt").write_text("".join(listed[2:]))
     return folder
@@ -103,7 +107,8 @@ def _normalised(names, side):
         gaze = unit(TRUTH[name]["target_cm"] - face.eye_centres_cm[side])
         pose, _ = cv2.Rodrigues(view.view_from_camera @ face.head.camera_from_head)
         columns["image"].append(cv2.equalizeHist(view.cut(grey(name))))
-        columns["gaze"].append(view.view_from_camera @ gaze)
+        scaling = 1, 1, 60 / np.linalg.norm(face.eye_centres_cm[side])  # as its publishers do
+        columns["gaze"].append(unit(view.view_from_camera @ gaze * scaling))
         columns["pose"].append(pose.ravel())
     return {name: np.array(column) for name, column in columns.items()}
 

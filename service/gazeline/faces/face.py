@@ -37,6 +37,7 @@ class Face:
     landmarks_px: Floats | None = None
     confidence: float | None = None
     openness: Floats | None = None
+    eye_states: Floats | None = None
 
     @cached_property
     def eye_centres_px(self) -> Floats:

@@ -10,9 +10,6 @@ from gazeline.geometry.ray import Ray
 if TYPE_CHECKING:
     from gazeline.schema.answer import EyeState
 
-OPEN_FROM_CM = 0.18
-"""The least gap between the lids through which an eye gives a gaze."""
-
 
 @dataclass(frozen=True, slots=True)
 class Eye:
@@ -48,10 +45,3 @@ class Estimate:
     left: Eye
     ray: Ray | None
     features: Floats | None = None
-
-
-def eye_state(openness: float, in_image: bool) -> tuple["EyeState", float]:
-    """An eye's state and openness, for weights that have not learnt the state."""
-    if not in_image:
-        return "hidden", 0.0
-    return "open" if openness >= OPEN_FROM_CM else "closed", openness

@@ -10,32 +10,36 @@ from gazeline.geometry.ray import Ray
 from gazeline.inference.backend import Tensors
 from gazeline.inference.manifest import Version
 from gazeline.media.frame import Frame
-from gazeline.models.estimate import Estimate, Eye, eye_state
+from gazeline.models.estimate import Estimate, Eye
+from gazeline.models.eye_state import eye_state
 from gazeline.models.face_crops import cut_crops
 
 _INPUTS = ("right_eye", "left_eye", "face", "grid")
 
 
 class Batch:
-    """It holds a row for each face. The face network says which eyes are open."""
+    """It holds a row for each face."""
 
     colour = True
     needs_landmarks = True
 
     def __init__(self, frame: Frame, faces: Sequence[Face], version: Version) -> None:
         crop_px = version.networks.gaze.inputs["face"][-1]
-        self._faces = faces
+        self._frame, self._faces = frame, faces
         self._crops = [cut_crops(frame.rgb, face, frame.camera, crop_px) for face in faces]
-        self._eyes = [_eyes(frame, face) for face in faces]
         self.inputs: Tensors = {
             name: np.array([getattr(crops, name) for crops in self._crops]) for name in _INPUTS
         }
-        for side, name in enumerate(_INPUTS[:2]):  # a closed eye would read as a glance down
-            self.inputs[name][[not pair[side].is_open for pair in self._eyes]] = 0
+        if "state" not in version.networks.gaze.outputs:
+            # To weights that have not learnt the state, a closed eye reads as a glance down.
+            for row in range(len(faces)):
+                for name, eye in zip(_INPUTS, self._eyes({}, row), strict=False):
+                    self.inputs[name][row] *= eye.is_open
 
     def estimates(self, outputs: Tensors) -> list[Estimate]:
         estimates = []
-        for row, (face, (right, left)) in enumerate(zip(self._faces, self._eyes, strict=True)):
+        for row, face in enumerate(self._faces):
+            right, left = self._eyes(outputs, row)
             ray = None
             if right.is_open or left.is_open:
                 direction = self._crops[row].framing.gaze_in_camera(*outputs["point"][row].tolist())
@@ -44,11 +48,19 @@ class Batch:
             estimates.append(Estimate(face, right, left, ray, features))
         return estimates
 
-
-def _eyes(frame: Frame, face: Face) -> list[Eye]:
-    """The right and the left."""
-    assert face.openness is not None, "only the face network's faces reach iTracker"
-    return [
-        Eye(*eye_state(openness, frame.shows(x, y)))
-        for openness, (x, y) in zip(face.openness.tolist(), face.eye_centres_px, strict=True)
-    ]
+    def _eyes(self, outputs: Tensors, row: int) -> list[Eye]:
+        """The right and the left. Without outputs for them, the face network's word stands."""
+        face, learnt = self._faces[row], "state" in outputs
+        openness = outputs["openness"][row] if learnt else face.openness
+        assert openness is not None, "only the face network's faces reach iTracker"
+        return [
+            Eye(
+                *eye_state(
+                    float(openness[side]),
+                    self._frame.shows(*face.eye_centres_px[side]),
+                    outputs["state"][row, side].tolist() if learnt else None,
+                    None if face.eye_states is None else face.eye_states[side].tolist(),
+                )
+            )
+            for side in (0, 1)
+        ]

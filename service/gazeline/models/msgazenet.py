@@ -12,8 +12,9 @@ from gazeline.geometry.ray import Ray
 from gazeline.inference.backend import Tensors
 from gazeline.inference.manifest import Version
 from gazeline.media.frame import Frame
-from gazeline.models.estimate import Estimate, Eye, eye_state
+from gazeline.models.estimate import Estimate, Eye
 from gazeline.models.eye_patches import eye_patches
+from gazeline.models.eye_state import eye_state
 from gazeline.models.fuse import from_between_eyes, fuse
 
 _MASKS = ("eyeball", "iris")
@@ -51,7 +52,12 @@ class Batch:
 
     def _eye(self, outputs: Tensors, row: int) -> Eye:
         face, patch = self._faces[row // 2], self._patches[row]
-        state, openness = eye_state(float(outputs["openness"][row, 0]), patch.in_image)
+        state, openness = eye_state(
+            float(outputs["openness"][row, 0]),
+            patch.in_image,
+            outputs["state"][row].tolist() if "state" in outputs else None,
+            None if face.eye_states is None else face.eye_states[row % 2].tolist(),
+        )
         ray = outlines_px = None
         if state == "open":
             direction = patch.gaze_in_camera(*outputs["gaze"][row].tolist())

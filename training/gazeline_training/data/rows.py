@@ -14,7 +14,7 @@ import numpy as np
 from gazeline.faces.face import Face
 from gazeline.geometry.arrays import Floats, Pixels
 from gazeline.geometry.view import View
-from gazeline.models.estimate import OPEN_FROM_CM
+from gazeline.models.eye_state import OPEN_FROM_CM
 from gazeline.models.face_crops import Framing
 from gazeline_training.cache import replacing
 

@@ -18,6 +18,7 @@ from gazeline_training.data.loading import Rows
 from gazeline_training.data.splits import read_members, training_and_validation
 from gazeline_training.engine import finetune
 from gazeline_training.engine.checkpoint import Checkpoint, Progress, Stateful
+from gazeline_training.engine.features import fit_projection
 from gazeline_training.engine.optimiser import Optimiser, rate_factor
 from gazeline_training.engine.rehearsal import Rehearsal
 from gazeline_training.networks import NetworkName, build, imagenet, weights
@@ -136,6 +137,7 @@ class _Trainer:
                 _show(f"{run.network} before", before)
         while self._done(progress) < 1:
             self._epoch(progress)
+            fit_projection(self.average.module, self.objective, self.training)
             figures = figures_of(self.objective, self.average.module, self.validation)
             best = min([before.get(criterion, math.inf), *progress.history])
             progress.history.append(figures[criterion])

@@ -9,6 +9,7 @@ from torch.nn import functional
 from gazeline_training.networks.base import Network, Shapes, Signature
 from gazeline_training.networks.layers import (
     ColourTransform,
+    Projection,
     expected_error,
     standardised,
     with_side_outputs,
@@ -54,8 +55,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     "experiment-10": _PAPER | {"frozen": True},
     "experiment-13": _PAPER,
     # Weights of format 1
-    "compact-v1": _COMPACT | {"states": False},
-    "paper-v1": _PAPER | {"states": False, "flip": True},
+    "compact-v1": _COMPACT | {"states": False, "features": None},
+    "paper-v1": _PAPER | {"states": False, "features": None, "flip": True},
 }
 
 
@@ -68,6 +69,7 @@ class ITracker(Network):
         flip: flip the left eye in any case, so that both eyes look alike.
         colours: what the crops are turned into first, as for `ColourTransform`.
         frozen: only the heads learn.
+        features: how many go out for calibration; None for all of the eyes' head.
     """
 
     def __init__(
@@ -81,10 +83,12 @@ class ITracker(Network):
         colours: str = "ycbcr",
         frozen: bool = False,
         states: bool = True,
+        features: int | None = 32,
     ) -> None:
         super().__init__()
         self.crop_px, self.extended, self.states = crop_px, extended, states
-        self.flip, self.width = flip or extended, heads[0][-1]
+        self.flip, self.features = flip or extended, features or heads[0][-1]
+        self.projection = Projection(heads[0][-1], features) if features else nn.Identity()
         self.colours = nn.Identity() if colours == "ycbcr" else ColourTransform(colours)
         built = [make(**arguments).requires_grad_(not frozen) for make, arguments in trunks]
         self.eyes, self.face, self.grid = built
@@ -104,7 +108,7 @@ class ITracker(Network):
     def signature(self) -> Signature:
         side = self.crop_px, self.crop_px
         crops: Shapes = dict.fromkeys(("right_eye", "left_eye", "face"), (3, *side))
-        outputs: Shapes = {"point": (2,), "uncertainty": (1,), "features": (self.width,)}
+        outputs: Shapes = {"point": (2,), "uncertainty": (1,), "features": (self.features,)}
         lids: Shapes = {"openness": (2,), "state": (2, 3)} if self.states else {}
         return Signature(crops | {"grid": (1, *side)}, outputs | lids)
 
@@ -115,7 +119,7 @@ class ITracker(Network):
 
         Returns:
             The point (n, 2) in cm on the canonical camera's plane; the expected angular error
-            (n, 1) in radians; the features (n, width) of both eyes; and for the right and the left
+            (n, 1) in radians; the features (n, f) of both eyes; and for the right and the left
             eye, openness (n, 2) and the chances (n, 2, 3) of open, closed and hidden.
         """
         eyes = torch.cat([right_eye, left_eye.flip(3) if self.flip else left_eye])
@@ -140,7 +144,7 @@ class ITracker(Network):
         return (
             out[:, :2] * 20,
             expected_error(out[:, 2:]),
-            features.float(),
+            self.projection(features.float()),
             lids[:, :, 0].sigmoid(),
             state,
         )

@@ -51,6 +51,18 @@ class Residual(nn.Module):
         return torch.relu(change + self.downsample(x))
 
 
+class Projection(nn.Module):
+    """From features (n, inputs) to fewer. It is fitted, not learnt, and passes all in training."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.matrix: Tensor
+        self.register_buffer("matrix", torch.eye(outputs, inputs))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features if self.training else functional.linear(features, self.matrix)
+
+
 def standardised(x: Tensor) -> Tensor:
     """Pictures (n, c, h, w) with the middle's mean at 0, scaled by the first channel's contrast.
 

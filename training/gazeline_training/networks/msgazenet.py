@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from gazeline_training.networks.aeri import EYE, MASKS
 from gazeline_training.networks.base import Network, Signature
-from gazeline_training.networks.layers import conv, expected_error, with_side_outputs
+from gazeline_training.networks.layers import Projection, conv, expected_error, with_side_outputs
 
 Stage = tuple[int, int, int]
 """Width, blocks and stride. A stream's first entry is its stem: width, kernel, stride."""
@@ -31,7 +31,7 @@ _COMPACT: dict[str, Any] = {
     "extended": True,
 }
 _NO_MASKS = {"streams": [[0]]}
-_VERSION_1 = {"leak": 0.1, "states": False}
+_VERSION_1 = {"leak": 0.1, "states": False, "features": None}
 
 PRESETS: dict[str, dict[str, Any]] = {
     "compact": _COMPACT,
@@ -71,6 +71,7 @@ class MSGazeNet(Network):
             The paper has binary masks, no pose, and learns gaze alone.
         streams: the pictures that each one takes: 0 is the eye, 1 the eyeball and 2 the iris.
         shared: all streams have the same weights.
+        features: how many go out for calibration; None for all that are pooled.
     """
 
     def __init__(
@@ -85,6 +86,7 @@ class MSGazeNet(Network):
         streams: list[list[int]] | None = None,
         shared: bool = False,
         states: bool = True,
+        features: int | None = 16,
     ) -> None:
         super().__init__()
         self.extended, self.states = extended, states
@@ -105,10 +107,17 @@ class MSGazeNet(Network):
             *(nn.Linear(hidden[0], hidden[1]), nn.ReLU(), nn.Dropout(dropout[1])),
         )
         self.last = nn.Linear(hidden[1], 7 if states else 4)
+        self.projection = Projection(self.width, features) if features else nn.Identity()
+        self.features = features or self.width
         self.renamed = {"regressor.6.": "last."}
 
     def signature(self) -> Signature:
-        outputs = {"gaze": (2,), "uncertainty": (1,), "openness": (1,), "features": (self.width,)}
+        outputs = {
+            "gaze": (2,),
+            "uncertainty": (1,),
+            "openness": (1,),
+            "features": (self.features,),
+        }
         return Signature(
             EYE | MASKS | {"head": (3,)}, {**outputs, **({"state": (3,)} if self.states else {})}
         )
@@ -120,7 +129,7 @@ class MSGazeNet(Network):
 
         Returns:
             Pitch and yaw (n, 2) and their expected error (n, 1) in radians; openness (n, 1); the
-            pooled features (n, width); and the chances (n, 3) of open, closed and hidden.
+            features (n, f); and the chances (n, 3) of open, closed and hidden.
         """
         if not self.extended:
             masks = (masks > 0.5).to(masks.dtype)
@@ -143,7 +152,7 @@ class MSGazeNet(Network):
             gaze * 0.5,
             expected_error(error),
             openness.sigmoid(),
-            features.float(),
+            self.projection(features.float()),
             state.softmax(1),
         )
 

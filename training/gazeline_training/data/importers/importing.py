@@ -15,7 +15,7 @@ from rich.console import Console
 from rich.progress import track
 
 from gazeline.errors import BadOption, GazelineError
-from gazeline.models.estimate import OPEN_FROM_CM
+from gazeline.models.eye_state import OPEN_FROM_CM
 from gazeline_training.data.importers.cutting import Cutter
 from gazeline_training.data.importers.samples import CutEye, Photo
 from gazeline_training.data.importers.sources import Sample, Source

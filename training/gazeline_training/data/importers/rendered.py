@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gazeline.models.estimate import OPEN_FROM_CM
+from gazeline.models.eye_state import OPEN_FROM_CM
 from gazeline_training.data.importers.samples import Photo
 
 _SKIN_TONES = ("light", "medium", "dark")

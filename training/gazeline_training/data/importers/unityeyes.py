@@ -62,9 +62,10 @@ def _row(path: Path) -> Row:
 
     warp = np.column_stack([turn, shift])
     fine = cv2.warpAffine(grey, warp, size.tolist(), borderMode=cv2.BORDER_REPLICATE)
+    eyeball = filled(np.vstack([lids, caruncle.mean(0)]))  # 17 points, as for MSGazeNet
     image, *masks = (
         cv2.resize(picture, EYE_VIEW_SIZE, interpolation=cv2.INTER_AREA)
-        for picture in (fine, filled(lids), np.minimum(filled(lids), filled(iris)))
+        for picture in (fine, eyeball, np.minimum(eyeball, filled(iris)))
     )
     gaze = _numbers(labels["eye_details"]["look_vec"])[:3] * _Y_DOWN
     openness = min(math.dist(lids[_UPPER_LID], lids[_LOWER_LID]) / px_per_cm, 1.0)
