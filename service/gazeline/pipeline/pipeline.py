@@ -78,6 +78,7 @@ class Pipeline:
             people = [each for each in tracks.listed(t_ms, options.max_faces) if not each.missed]
 
         answers: list[FaceAnswer] = []
+        user = None
         if people:
             with stage("normalise"):
                 faces = [person.face for person in people]
@@ -91,6 +92,7 @@ class Pipeline:
 
             with stage("postprocess"):
                 estimates = [unless_shaded(each, frame) for each in batch.estimates(outputs)]
+                user = estimates[0] if people[0].role == "user" else None
                 for person, estimate, codes in zip(people, estimates, advice, strict=True):
                     own = calibration if person.role == "user" else None
                     result = calibrated(estimate, codes, options, own)
@@ -103,7 +105,7 @@ class Pipeline:
                         answer = describe_track(answer, person, history, result, tracking.smooth)
                     answers.append(answer)
 
-        after = StreamState(options, calibration, replace(located, tracks=tracks), t_ms)
+        after = StreamState(options, calibration, replace(located, tracks=tracks), t_ms, user)
         return describe(frame, options.model, version.version, answers), after
 
     def calibrate(self, request: object) -> Report:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from gazeline.calibration.correction import Calibration
 from gazeline.calibration.text import read_calibration
+from gazeline.models.estimate import Estimate
 from gazeline.pipeline.locate import Located
 from gazeline.schema.options import Options, TrackingOptions
 from gazeline.tracking.tracks import Tracks
@@ -19,12 +20,14 @@ class StreamState:
 
     Attributes:
         t_ms: the time of the last frame.
+        user: what the model said of the user in that frame, if they were in it.
     """
 
     options: Options = field(default_factory=TrackingOptions)
     calibration: Calibration | None = None
     located: Located = field(default_factory=Located)
     t_ms: float = -math.inf
+    user: Estimate | None = None
 
     @classmethod
     def start(cls, options: Options) -> "StreamState":

@@ -1,11 +1,12 @@
 """One person's eyes over time: the steady gaze, blinks and fixations."""
 
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 from gazeline.geometry.arrays import Floats
 from gazeline.geometry.directions import unit
 from gazeline.geometry.ray import Ray
-from gazeline.models.estimate import Estimate
+from gazeline.models.estimate import Eye
 from gazeline.schema.options import TrackingOptions
 from gazeline.tracking.fixations import Dwell
 from gazeline.tracking.smoothing import Smoother
@@ -21,6 +22,19 @@ _NARROW, _USUAL_WEIGHT = 0.5, 0.15
 """Lids under this share of their usual gap hold the gaze, and keep a blink from ending."""
 
 _DISPARITY_WEIGHT = 0.2
+
+
+class Eyes(Protocol):
+    """What a history needs of an estimate, which a stored frame can give as well."""
+
+    @property
+    def right(self) -> Eye: ...
+
+    @property
+    def left(self) -> Eye: ...
+
+    @property
+    def ray(self) -> Ray | None: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +69,7 @@ class History:
         return History(fixations=self.fixations)
 
     def step(
-        self, t_ms: float, estimate: Estimate, ray: Ray | None, options: TrackingOptions
+        self, t_ms: float, estimate: Eyes, ray: Ray | None, options: TrackingOptions
     ) -> "History":
         """The history after one more frame. `ray` is the estimate's, after any calibration."""
         past = self if t_ms - self.gaze_ms <= LONGEST_BLINK_MS else self.restarted()
@@ -72,7 +86,7 @@ class History:
         )
 
     def _looking(
-        self, t_ms: float, ray: Ray, estimate: Estimate, options: TrackingOptions
+        self, t_ms: float, ray: Ray, estimate: Eyes, options: TrackingOptions
     ) -> "History":
         eyes = estimate.left, estimate.right
         openness = max(eye.openness for eye in eyes)
@@ -118,7 +132,7 @@ class History:
             fixations=self.fixations + (fixating and not was_fixating),
         )
 
-    def _as_if_two_eyed(self, ray: Ray, estimate: Estimate) -> Ray:
+    def _as_if_two_eyed(self, ray: Ray, estimate: Eyes) -> Ray:
         """The ray of the wider eye, less the bias that the other eye used to cancel."""
         wider = max(estimate.right, estimate.left, key=lambda eye: (eye.is_open, eye.openness))
         if self.disparity is None or not (wider.ray and estimate.ray):
