@@ -9,18 +9,19 @@ from gazeline.geometry.arrays import Floats, Pixels
 
 @dataclass(frozen=True)
 class Proposal:
-    """A square from the brows to the chin, and the detector's score for it."""
+    """A square that may be the face network's crop of a face, and its roll, clockwise."""
 
     centre_px: Floats
     side_px: float
-    score: float
+    roll_rad: float = 0.0
+    score: float = 0.0
 
 
 class Detector(Protocol):
     """Says where faces may be. Safe to share between threads."""
 
     def by_scale(self, grey: Pixels, least_px: float) -> Iterator[list[Proposal]]:
-        """The proposals at one scale after another, best first. Later scales add smaller faces.
+        """The proposals at one scale after another, in the order to try them.
 
-        It may stop short of faces whose eyes are under `least_px` apart.
+        Later scales add smaller faces. It may stop short of eyes under `least_px` apart.
         """

@@ -58,7 +58,7 @@ class DlibDetector:
             Proposal(
                 corner_px + np.array([box.dcenter().x, box.dcenter().y]) / scale,
                 box.width() / scale,
-                score,
+                score=score,
             )
             for box, score in zip(boxes, scores, strict=True)
         ]

@@ -29,6 +29,7 @@ class Face:
         head: None for a caller's corners that came without a pose.
         landmarks_px: (68, 2). It and the fields after it come from the face network alone.
         openness: (2,), the gap between the lids in cm, at most 1; 0 for a hidden eye.
+        eye_states: (2, 3), the chances that each is open, closed or hidden. Version 1 gives none.
     """
 
     eye_corners_px: Floats

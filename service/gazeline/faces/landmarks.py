@@ -29,11 +29,12 @@ def view_of_face(
     return View(camera, axes_along(middle, left - right), focal_px, (size_px, size_px))
 
 
-def view_of_square(centre_px: Floats, side_px: float, camera: Camera) -> View:
-    """A first crop, from a square in the image."""
+def view_of_square(centre_px: Floats, side_px: float, camera: Camera, roll_rad: float = 0) -> View:
+    """A first crop, from a square in the image that is rolled clockwise."""
     ray = unit(camera.rays(centre_px))
     focal_px = camera.px_per_rad(ray) * CROP_PX / side_px
-    return View(camera, axes_along(ray, np.array([1.0, 0, 0])), focal_px, (CROP_PX, CROP_PX))
+    rightward = np.array([math.cos(roll_rad), math.sin(roll_rad), 0])
+    return View(camera, axes_along(ray, rightward), focal_px, (CROP_PX, CROP_PX))
 
 
 class FaceNetwork:
@@ -50,6 +51,7 @@ class FaceNetwork:
             outputs[name][0].astype(float)
             for name in ("confidence", "landmarks", "axes", "zoom", "openness")
         )
+        states = outputs["state"][0].astype(float) if "state" in outputs else None
         landmarks_px = view.to_image(landmarks)
         head_from_view = axes_along(axes[3:], axes[:3])
         head = HeadPose.from_rotation((head_from_view @ view.view_from_camera).T)
@@ -58,4 +60,6 @@ class FaceNetwork:
         centres_cm = place_eyes(
             (corners_px[::2] + corners_px[1::2]) / 2, view.camera, head, distance_cm
         )
-        return Face(corners_px, centres_cm, head, landmarks_px, float(confidence[0]), openness)
+        return Face(
+            corners_px, centres_cm, head, landmarks_px, float(confidence[0]), openness, states
+        )

@@ -11,6 +11,7 @@ app = typer.Typer(
 )
 app.command()(data.render)
 app.command("import")(data.import_)
+app.command()(data.photographs)
 app.command()(learn.train)
 app.command()(learn.export)
 app.command()(learn.reproduce)

@@ -35,12 +35,35 @@ def render(
     scenes["routines"] = routines
     with plain_errors():
         if not any(scenes.values()):
-            raise ValueError(
-                "nothing to render: give --eyes, --crops, --faces, --frames or --routines"
-            )
+            raise ValueError("nothing to render: every count is 0")
         render_set(facekit, out, scenes, seed, crop_px, workers)
         if faces or crops or eyes or frames:
             typer.echo(f"Contact sheet: {write_contact_sheet(out)}")
+
+
+def photographs(
+    out: Annotated[Path, Argument(help="The set's folder.")],
+    portraits: Annotated[
+        list[Path], Option(help="Pictures with a face in the middle, such as 'photos/*.jpg'.")
+    ],
+    panoramas: Annotated[
+        list[Path] | None, Option(help="OpenEXR pictures without people, such as 'rooms/*.exr'.")
+    ] = None,
+) -> None:
+    """Make a set of real faces and places, for the detector and the face network."""
+    from gazeline_training.data.importers.photographs import import_photographs
+
+    with plain_errors():
+        files = _matching(portraits)
+        found = import_photographs(files, _matching(panoramas or []), out)
+    typer.echo(f"Wrote {out}: a face in {found:,} of {len(files):,} portraits")
+
+
+def _matching(patterns: list[Path]) -> list[Path]:
+    matches = [sorted(pattern.parent.glob(pattern.name)) for pattern in patterns]
+    if [] in matches:
+        raise FileNotFoundError(f"no file matches {patterns[matches.index([])]}")
+    return [path for paths in matches for path in paths]
 
 
 def import_(

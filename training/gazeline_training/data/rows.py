@@ -56,7 +56,7 @@ def eye_row(
     return row if masks is None else row | {"masks": masks[..., ::step]}
 
 
-def face_row(rgb: Pixels, view: View, face: Face) -> Row:
+def face_row(rgb: Pixels, view: View, face: Face, states: Floats | None = None) -> Row:
     """One face in its `view_of_face`, of `FACE_VIEW_PX` and `FACE_VIEW_CM`."""
     if face.landmarks_px is None or face.head is None:
         raise ValueError("the face network learns from landmarks and a head pose")
@@ -66,6 +66,7 @@ def face_row(rgb: Pixels, view: View, face: Face) -> Row:
         "landmarks": view.from_image(face.landmarks_px),
         "view_from_head": view.view_from_camera @ face.head.camera_from_head,
         "openness": face.openness,
+        "state": states_from_openness(np.asarray(face.openness)) if states is None else states,
     }
 
 
@@ -77,6 +78,7 @@ def faceless_row(rgb: Pixels) -> Row:
         "landmarks": np.zeros((68, 2)),
         "view_from_head": np.eye(3),
         "openness": np.zeros(2),
+        "state": np.full(2, HIDDEN),
     }
 
 

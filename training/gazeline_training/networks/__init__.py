@@ -5,16 +5,17 @@ To add one, list it here and give it an objective in `objectives.registry`.
 
 from typing import Any, Literal
 
-from gazeline_training.networks import aeri, face, itracker, msgazenet
+from gazeline_training.networks import aeri, detector, face, itracker, msgazenet
 from gazeline_training.networks.base import Network
 
-NetworkName = Literal["aeri", "msgazenet", "face", "itracker"]
+NetworkName = Literal["aeri", "msgazenet", "face", "itracker", "detector"]
 
 _CLASSES: dict[NetworkName, tuple[type[Network], dict[str, dict[str, Any]]]] = {
     "aeri": (aeri.Aeri, aeri.PRESETS),
     "msgazenet": (msgazenet.MSGazeNet, msgazenet.PRESETS),
     "face": (face.FaceNet, face.PRESETS),
     "itracker": (itracker.ITracker, itracker.PRESETS),
+    "detector": (detector.DetectorNet, detector.PRESETS),
 }
 
 

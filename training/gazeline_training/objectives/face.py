@@ -1,7 +1,6 @@
 """The face network learns from crops as rough as a detector's, and from crops that miss."""
 
 import math
-from dataclasses import replace
 
 import torch
 from torch import Tensor, nn
@@ -9,10 +8,11 @@ from torch.nn import functional
 
 from gazeline.faces.face import EYE_CORNERS
 from gazeline.faces.landmarks import CROP_CM, CROP_PX
+from gazeline_training.augment.face_pictures import PX_PER_CM, generator, varied_faces
 from gazeline_training.augment.placement import Placement
 from gazeline_training.augment.sampler import Sampler
 from gazeline_training.augment.webcam import covered, cut_off, through_webcam, unevenly_lit
-from gazeline_training.data.rows import FACE_VIEW_CM, FACE_VIEW_PX
+from gazeline_training.data.rows import FACE_VIEW_PX, HIDDEN, UNKNOWN
 from gazeline_training.objectives.base import (
     Batch,
     Hyperparameters,
@@ -23,6 +23,7 @@ from gazeline_training.objectives.base import (
     radians_between,
     weighted_mean,
 )
+from gazeline_training.objectives.gaze import state_figures
 
 # Which landmark each one becomes in a mirror: outline, brows, nose, eyes, lips.
 _MIRRORED = [
@@ -32,57 +33,74 @@ _MIRRORED = [
     *(45, 44, 43, 42, 47, 46, 39, 38, 37, 36, 41, 40),
     *(*range(54, 47, -1), *range(59, 54, -1), *range(64, 59, -1), 67, 66, 65),
 ]
-_PX_PER_CM = FACE_VIEW_PX / FACE_VIEW_CM
-_WELL_PLACED_STEP = CROP_CM * _PX_PER_CM / CROP_PX
+_WELL_PLACED_STEP = CROP_CM * PX_PER_CM / CROP_PX
 _SIZE = (CROP_PX, CROP_PX)
+_REPEATED_SHARE = 0.2
+"""So many rows are shown again from a nearby crop. The two must agree, or a stream would jitter."""
 
 
 class FaceObjective(Objective):
-    """Confidence, landmarks, head pose, size and openness."""
+    """Confidence, landmarks, head pose, size, and each eye's openness and state."""
 
     kind, criterion = "faces", "eye_centre_pct"
-    columns = ("image", "present", "landmarks", "view_from_head", "openness")
+    columns = ("image", "present", "landmarks", "view_from_head", "openness", "state")
 
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         device = setup.device
-        self.hyperparameters = Hyperparameters(60, 64, 5e-3, weight_decay=0.05)
+        self.hyperparameters = Hyperparameters(60, 56, 5e-3, weight_decay=0.05)
         self._mirrored = torch.tensor(_MIRRORED, device=device)
         self._corners = torch.tensor(EYE_CORNERS, device=device)
         self._luma = torch.tensor([0.299, 0.587, 0.114], device=device)
+        self._state_weights = torch.tensor([1.0, 2.0, 1.0], device=device)
+
+    def augment(self, batch: Batch) -> Batch:
+        pictures, count = varied_faces(batch, generator()), len(batch["image"])
+        stored = {name: column for name, column in batch.items() if name != "image"} | {
+            "grey": torch.from_numpy(pictures.grey).to(self.setup.device),
+            "state": torch.from_numpy(pictures.states).to(self.setup.device),
+        }
+        order = torch.arange(count + int(_REPEATED_SHARE * count), device=self.setup.device) % count
+        rows = {name: column[order] for name, column in stored.items()}
+        sampler = Sampler(order)
+        placement, missed = _random_placement(sampler, count)
+        grey = placement.cut(rows["grey"][:, None] / 255, _SIZE)
+        grey, cover = covered(grey, sampler, 0.17, (0.06, 0.3), 0.3)
+        grey, blank = covered(grey, sampler, 0.03, (0.38, 0.55), 0.02)
+        missed = missed | (blank.amax((1, 2, 3)) > 0)  # a head's outline is not yet a face
+        grey = through_webcam(unevenly_lit(grey, sampler), sampler, coarsest=2.2)
+
+        labels = self._labels(rows, placement)
+        eyes = self._eye_centres(labels["landmarks"])[:, None] / (CROP_PX - 1) * 2 - 1
+        covering = functional.grid_sample(cover, eyes, align_corners=True)[:, 0, 0]
+        return labels | {
+            "face": cut_off(grey, sampler, 0.04),
+            "present": rows["present"] * ~missed,
+            "state": torch.where(covering > 0.95, HIDDEN, labels["state"]),
+            "half_covered": (covering > 0.1) & (covering <= 0.95),
+            "repeats": order[count:],
+            "covered": cover.amax((1, 2, 3)) > 0,
+        }
 
     def loss(self, network: nn.Module, batch: Batch) -> Tensor:
-        sampler = Sampler(batch["image"])
-        placement, missed = _random_placement(sampler)
-        weights = self._luma * (0.4 * torch.randn(sampler.count, 3, device=sampler.device)).exp()
-        colours = placement.cut(batch["image"].permute(0, 3, 1, 2).float(), _SIZE)
-        grey = (colours * (weights / weights.sum(1, keepdim=True) / 255)[:, :, None, None]).sum(
-            1, True
+        confidence, landmarks, axes, zoom, openness, state = in_half_precision(
+            network, batch["face"]
         )
-        grey, cover = covered(grey, sampler, 0.25, (0.06, 0.3), 0.3)
-        grey, blank = covered(grey, sampler, 0.04, (0.38, 0.55), 0.02)
-        missed = missed | (blank.amax((1, 2, 3)) > 0)  # a head's outline is not yet a face
-        grey = cut_off(
-            through_webcam(unevenly_lit(grey, sampler), sampler, coarsest=2.2), sampler, 0.06
-        )
-        confidence, landmarks, axes, zoom, openness = in_half_precision(network, grey)
-
-        present = batch["present"] * ~missed
-        wanted, wanted_axes, wanted_openness = self._labels(batch, placement)
-        eyes = self._eye_centres(wanted)[:, None] / (CROP_PX - 1) * 2 - 1
-        hidden = functional.grid_sample(cover, eyes, align_corners=True)[:, 0, 0] > 0.9
-        wanted_openness = wanted_openness * ~hidden
-        misplaced = ((landmarks - wanted).square().sum(2) + 0.01).sqrt()
+        present, misses = batch["present"], landmarks - batch["landmarks"]
+        misplaced = (misses.square().sum(2) + 0.01).sqrt()
         fit = (
             0.15 * misplaced.mean(1)
             + 0.25 * misplaced.index_select(1, self._corners).mean(1)
-            + 1.2 * (axes - wanted_axes).abs().sum(1)
-            + 2 * (zoom[:, 0] + (placement.step.flatten() / _WELL_PLACED_STEP).log()).abs()
-            + (openness - wanted_openness).abs().mean(1)
-            + functional.binary_cross_entropy(openness, wanted_openness, reduction="none").mean(1)
+            + 1.2 * (axes - batch["axes"]).abs().sum(1)
+            + 2 * (zoom[:, 0] - batch["zoom"]).abs()
         )
-        return weighted_mean(fit, present) + 2 * functional.binary_cross_entropy(
-            confidence[:, 0], present
+        wrong = (confidence[:, 0].detach() - present).abs()
+        entropy = functional.binary_cross_entropy(confidence[:, 0], present, reduction="none")
+        return (
+            weighted_mean(fit, present)
+            + 2 * (entropy * (1 + wrong)).mean()
+            + self._eye_loss(openness, state, batch)
+            + self._unsteadiness(misses, axes - batch["axes"], batch)
         )
 
     def measure(self, network: nn.Module, batch: Batch) -> Ratios:
@@ -90,58 +108,79 @@ class FaceObjective(Objective):
         one = torch.ones_like(present).view(-1, 1, 1, 1)
         placement = Placement(2 * one, -2 * one, _WELL_PLACED_STEP * one, 0.05 * one, one)
         grey = placement.cut((batch["image"] / 255 @ self._luma)[:, None], _SIZE)
-        confidence, landmarks, axes, zoom, _ = network(grey)
-        wanted, wanted_axes, _ = self._labels(batch, placement)
-        offset = (self._eye_centres(landmarks) - self._eye_centres(wanted)).norm(dim=2).mean(1)
-        accepted = confidence[:, 0] > 0.5
+        confidence, landmarks, axes, zoom, _, state = network(grey)
+        wanted = self._labels(batch, placement)
+        offset = self._eye_centres(landmarks - wanted["landmarks"]).norm(dim=2).mean(1)
+        turn = radians_between(axes[:, 3:], wanted["axes"][:, 3:]).rad2deg()
+        accepted, states = (
+            confidence[:, 0] > 0.5,
+            wanted["state"].where(present[:, None] > 0, UNKNOWN),
+        )
         return {
             "eye_centre_pct": (100 * offset / (6.3 * CROP_PX / CROP_CM) * present, present),
-            "head_error_deg": (
-                radians_between(axes[:, 3:], wanted_axes[:, 3:]).rad2deg() * present,
-                present,
-            ),
+            "head_error_deg": (turn * present, present),
             "distance_error_pct": (100 * zoom[:, 0].abs() * present, present),
             "found": (accepted * present, present),
             "false_faces": (accepted * (1 - present), 1 - present),
-        }
+        } | state_figures(state.flatten(0, 1), states.flatten())
 
-    def _labels(self, batch: Batch, placement: Placement) -> tuple[Tensor, Tensor, Tensor]:
-        """Landmarks, the head's x and z axes, and openness, as they are in the crops."""
-        sign = placement.sign[:, 0, 0]
-        landmarks = placement.points(batch["landmarks"], FACE_VIEW_PX, CROP_PX)
-        x, _, z = placement.directions(batch["view_from_head"].mT).unbind(1)
-        return (
-            torch.where(sign[:, None] < 0, landmarks[:, self._mirrored], landmarks),
-            torch.cat([x * sign, z], 1),
-            torch.where(sign < 0, batch["openness"].flip(1), batch["openness"]),
+    def _eye_loss(self, openness: Tensor, state: Tensor, batch: Batch) -> Tensor:
+        """An eye of unknown state, as in a portrait, is only taken not to be hidden."""
+        known, kinds = batch["state"] != UNKNOWN, batch["state"].clamp(min=0)
+        chance = state.gather(2, kinds[..., None])[..., 0].where(known, 1 - state[..., HIDDEN])
+        surprise = -(chance + 1e-6).log() * self._state_weights[kinds]
+        wanted = batch["openness"] * (kinds != HIDDEN)
+        gap = (openness - wanted).abs() + functional.binary_cross_entropy(
+            openness, wanted, reduction="none"
         )
+        return weighted_mean(
+            1.5 * surprise + 0.7 * gap * known, batch["present"][:, None] * ~batch["half_covered"]
+        )
+
+    def _unsteadiness(self, misses: Tensor, axis_misses: Tensor, batch: Batch) -> Tensor:
+        """How much the errors differ between a row and its repeat."""
+        first = batch["repeats"]
+        second = first + len(misses) - len(first)
+        clear = batch["present"] * ~batch["covered"]
+        corners = (misses[first] - misses[second]).index_select(1, self._corners)
+        apart = 0.3 * (corners.square().sum(2) + 1e-3).sqrt().mean(1)
+        apart = apart + 0.8 * (axis_misses[first] - axis_misses[second]).abs().sum(1)
+        return weighted_mean(apart, clear[first] * clear[second])
+
+    def _labels(self, rows: Batch, placement: Placement) -> Batch:
+        """The rows' labels as they are in the crops. `axes` are the head's x and z."""
+        sign = placement.sign[:, 0, 0]
+        landmarks = placement.points(rows["landmarks"], FACE_VIEW_PX, CROP_PX)
+        x, _, z = placement.directions(rows["view_from_head"].mT).unbind(1)
+        return {
+            "landmarks": torch.where(sign[:, None] < 0, landmarks[:, self._mirrored], landmarks),
+            "axes": torch.cat([x * sign, z], 1),
+            "zoom": (_WELL_PLACED_STEP / placement.step.flatten()).log(),
+        } | {n: torch.where(sign < 0, rows[n].flip(1), rows[n]) for n in ("openness", "state")}
 
     def _eye_centres(self, landmarks: Tensor) -> Tensor:
         return landmarks[:, self._corners].view(-1, 2, 2, 2).mean(2)
 
 
-def _random_placement(sampler: Sampler) -> tuple[Placement, Tensor]:
-    """Half as rough as a detector's box, half as good as a followed face; some miss it (n,)."""
-    roughness = torch.where(sampler.chance(0.5), 1, sampler.uniform(0.15, 0.5))
-    near = Placement(
-        sampler.normal(1.8 * _PX_PER_CM * roughness),
-        sampler.normal(1.8 * _PX_PER_CM * roughness),
-        _WELL_PLACED_STEP * sampler.normal(0.2 * roughness).clamp(-0.45, 0.45).exp(),
-        sampler.normal(math.radians(18) * roughness),
-        1 - 2 * sampler.chance(0.5).float(),
-    )
-    missed, beside = sampler.chance(0.12), sampler.chance(0.6)
-    reach = _PX_PER_CM * torch.where(beside, sampler.uniform(10, 14), sampler.uniform(0, 9))
+def _random_placement(sampler: Sampler, count: int) -> tuple[Placement, Tensor]:
+    """Some as rough as a detector's square, most as good as a followed face; some miss it (n,).
+
+    Those after the first `count` repeat the first ones, a few pixels away.
+    """
+    roughness = torch.where(sampler.chance(0.35), 1, sampler.uniform(0.12, 0.5))
+    missed, beside = sampler.chance(0.1), sampler.chance(0.6)
+    upturned = sampler.chance(0.03)  # the right parts in the wrong places
+    reach = PX_PER_CM * torch.where(beside, sampler.uniform(10, 14), sampler.uniform(0, 9))
     bearing = sampler.uniform(0, 2 * math.pi)
-    step = _WELL_PLACED_STEP * torch.where(
-        beside, sampler.uniform(0.4, 0.9), sampler.uniform(0.2, 0.42)
+    x, y = (
+        torch.where(missed, reach * part, sampler.normal(1.8 * PX_PER_CM * roughness))
+        for part in (bearing.cos(), bearing.sin())
     )
-    placement = replace(
-        near,
-        x=torch.where(missed, reach * bearing.cos(), near.x),
-        y=torch.where(missed, reach * bearing.sin(), near.y),
-        step=torch.where(missed, step, near.step),
-    )
-    upturned = sampler.chance(0.04)  # the right parts in the wrong places
-    placement = replace(placement, turn=near.turn + math.pi * upturned)
-    return placement, (missed | upturned).flatten()
+    wrong_zoom = torch.where(beside, sampler.uniform(0.4, 0.9), sampler.uniform(0.2, 0.42))
+    zoom = torch.where(missed, wrong_zoom, sampler.normal(0.2 * roughness).clamp(-0.45, 0.45).exp())
+    turn = sampler.normal(math.radians(18) * roughness) + math.pi * upturned
+    sign = 1 - 2 * sampler.chance(0.5).float()
+    order = torch.arange(sampler.count, device=sampler.device) % count
+    x, y = (at[order] + sampler.normal(1.2) for at in (x, y))
+    placement = Placement(x, y, _WELL_PLACED_STEP * zoom[order], turn[order], sign[order])
+    return placement, (missed | upturned)[order].flatten()

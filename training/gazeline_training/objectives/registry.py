@@ -3,6 +3,7 @@
 from gazeline_training.networks import NetworkName
 from gazeline_training.objectives.aeri import AeriObjective
 from gazeline_training.objectives.base import Objective, Setup
+from gazeline_training.objectives.detector import DetectorObjective
 from gazeline_training.objectives.face import FaceObjective
 from gazeline_training.objectives.itracker import PointObjective
 from gazeline_training.objectives.msgazenet import GazeObjective
@@ -12,6 +13,7 @@ OBJECTIVES: dict[NetworkName, type[Objective]] = {
     "msgazenet": GazeObjective,
     "face": FaceObjective,
     "itracker": PointObjective,
+    "detector": DetectorObjective,
 }
 
 

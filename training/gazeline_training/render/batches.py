@@ -22,7 +22,7 @@ from gazeline_training.render.person import Person
 from gazeline_training.render.scene import Scene
 from gazeline_training.render.sensor import add_grain, random_response
 from gazeline_training.render.sitting import random_scenes
-from gazeline_training.render.studio import HIDDEN, Studio, Truth, before_backdrop
+from gazeline_training.render.studio import Studio, Truth, before_backdrop
 
 _CAMERA = Camera(1000, (0, 0))  # any will do: every picture is drawn through a virtual one
 _FACELESS_SHARE = 0.05
@@ -85,11 +85,11 @@ def face_rows(
         framing = frame_face(found, _CAMERA, crop_px, rows.crop_margin(crop_px))
         pictures = [room.develop(crop, whole.level) for crop in studio.draw(framing.views)]
         yield "crops", rows.crops_row(pictures, framing, gazes.mean(0)) | states | about
-        yield "faces", rows.face_row(picture, view, truth.face) | states | about
+        yield "faces", rows.face_row(picture, view, truth.face, truth.states) | about
         if random.random() < _FACELESS_SHARE:
             empty = random_backdrop(random, FACE_VIEW_PX, FACE_VIEW_PX, least_shapes=10)
             row = rows.faceless_row(random_response(random, float(empty.mean())).develop(empty))
-            yield "faces", row | {"state": np.full(2, HIDDEN)} | about
+            yield "faces", row | about
 
 
 def describe(identity: int, person: Person) -> Row:

@@ -13,7 +13,7 @@ from typing import Literal
 import cv2
 from rich.progress import track
 
-from gazeline.faces.landmarks import FaceNetwork
+from gazeline_training.data.first_face_network import first_face_network
 from gazeline_training.data.rows import Kind, Row, write_shard
 from gazeline_training.render.batches import eye_rows, face_rows
 from gazeline_training.render.facekit import FaceKit
@@ -93,11 +93,6 @@ def _studio(kit: Path, whole_head: bool) -> Studio:
     return Studio(FaceKit.open(kit), whole_head)
 
 
-@cache
-def _face_network() -> FaceNetwork:
-    return FaceNetwork()
-
-
 def _run(job: _Job) -> None:
     studio, scenes = _studio(job.kit, job.subject != "eyes"), _SCENES_PER_PERSON[job.subject]
     if job.subject == "frames":
@@ -111,7 +106,7 @@ def _run(job: _Job) -> None:
         for kind, row in (
             eye_rows(studio, identity, scenes)
             if job.subject == "eyes"
-            else face_rows(studio, identity, scenes, job.crop_px, _face_network())
+            else face_rows(studio, identity, scenes, job.crop_px, first_face_network())
         ):
             shards[kind].append(row)
     if job.subject == "crops":

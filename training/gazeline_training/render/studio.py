@@ -9,8 +9,9 @@ from gazeline.geometry.arrays import Floats, Pixels
 from gazeline.geometry.camera import Camera
 from gazeline.geometry.directions import unit
 from gazeline.geometry.view import View
+from gazeline.models.estimate import OPEN_FROM_CM
 from gazeline.models.eye_patches import DISTANCE_CM, FOCAL_PX, eye_views
-from gazeline_training.data.rows import EYE_VIEW_SIZE
+from gazeline_training.data.rows import CLOSED, EYE_VIEW_SIZE, HIDDEN, OPEN
 from gazeline_training.render.backdrop import random_backdrop
 from gazeline_training.render.facekit import FaceKit
 from gazeline_training.render.mesh import Mesh
@@ -28,9 +29,7 @@ _MARKED_CORNERS_MM = np.array([[0.7, 0.5, 0], [0, 0.5, 0], [0, 0.5, 0], [-0.7, 0
 """From the kit's eye corners, which lie on the lower lid, to where people mark them."""
 
 _LEAST_IRIS_MM2 = 5.0
-_LEAST_IN_VIEW, _LEAST_GAP_CM, _BLINK_FROM = 0.45, 0.18, 0.3
-
-OPEN, CLOSED, HIDDEN = range(3)
+_LEAST_IN_VIEW, _BLINK_FROM = 0.45, 0.3
 
 
 @dataclass(frozen=True)
@@ -143,7 +142,7 @@ class Studio:
         if not in_view or (pair and pair.hides_eyes):
             return HIDDEN
         blinking = self._closure[side] > _BLINK_FROM and not iris_shows
-        return CLOSED if blinking or self._lid_gaps_cm[side] < _LEAST_GAP_CM else OPEN
+        return CLOSED if blinking or self._lid_gaps_cm[side] < OPEN_FROM_CM else OPEN
 
 
 def before_backdrop(seen: Exposure, backdrop: Floats) -> Floats:

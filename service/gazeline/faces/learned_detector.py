@@ -1,0 +1,112 @@
+"""Our own detector: a small network that runs on the picture at a quarter, a twelfth and so on."""
+
+import math
+from collections.abc import Iterator
+from itertools import product
+
+import cv2
+import numpy as np
+
+from gazeline.faces.detector import Proposal
+from gazeline.faces.face import EYE_DISTANCE_CM
+from gazeline.faces.landmarks import CROP_CM
+from gazeline.geometry.arrays import Floats, Pixels
+from gazeline.inference.backend import Backend
+from gazeline.inference.manifest import Network
+from gazeline.timing import checkpoint
+
+CELL_PX = 8
+SMALLEST_SIDE_PX, LARGEST_SIDE_PX = 14, 84
+"""The faces that the network knows, by the side of their square in the reduced picture."""
+
+LEAST_LOGIT = -0.5
+
+_SIDE_PER_EYES = CROP_CM / EYE_DISTANCE_CM
+_FINEST_FACTOR, _STEP = 4, 3
+"""The finest scale sees eyes that are 20 px apart."""
+
+_WELL_SEEN_PX = 22
+"""A smaller face is left to the next scale, which places it better."""
+
+_CLOSEST = 1.4
+"""The largest face that is looked for, over the picture's shorter side."""
+
+_TILE_PX, _OVERLAP_PX = 512, 96
+"""In the reduced picture. A tile takes a few milliseconds, after which the work may be given up."""
+
+
+class LearnedDetector:
+    """Finds faces at any roll. Safe to share between threads."""
+
+    def __init__(self, backend: Backend, network: Network) -> None:
+        self._backend, self._network = backend, network
+
+    def by_scale(self, grey: Pixels, least_px: float) -> Iterator[list[Proposal]]:
+        """The proposals at one scale after another, the largest first."""
+        levels = _pyramid(grey, least_px * _SIDE_PER_EYES)
+        while levels:
+            factor, picture = levels.pop()
+            cells = np.concatenate([self._cells(*tile) for tile in _tiles(picture)])
+            found = [
+                Proposal(np.array([x + 0.5, y + 0.5]) * factor - 0.5, side * factor, roll)
+                for x, y, side, roll in _merged(cells)
+                if side >= _WELL_SEEN_PX or not levels
+            ]
+            yield sorted(found, key=lambda proposal: -proposal.side_px)
+
+    def _cells(self, tile: Pixels, left: int, top: int) -> Floats:
+        """Those (n, 6) that see a face: the logit, x, y, side, and the roll's cosine and sine."""
+        checkpoint()
+        down, across = (-extent % (2 * CELL_PX) for extent in tile.shape)
+        above, before = down // 2, across // 2
+        padded = cv2.copyMakeBorder(
+            tile, above, down - above, before, across - before, cv2.BORDER_REPLICATE
+        )
+        outputs = self._backend.run(
+            self._network, {"picture": padded[None, None] / np.float32(255)}
+        )
+        logit, square = outputs["logit"][0, 0], outputs["square"][0]
+        rows, columns = np.nonzero(logit > LEAST_LOGIT)
+        x, y, log_side, cos, sin = square[:, rows, columns]
+        middle = (CELL_PX - 1) / 2
+        x = (columns + x) * CELL_PX + (middle + left - before)
+        y = (rows + y) * CELL_PX + (middle + top - above)
+        return np.array([logit[rows, columns], x, y, np.exp(log_side) * CELL_PX, cos, sin]).T
+
+
+def _pyramid(grey: Pixels, least_side_px: float) -> list[tuple[int, Pixels]]:
+    """The reduced pictures with their factors, from the finest that is needed to the coarsest."""
+    if min(grey.shape) < _FINEST_FACTOR * CELL_PX:
+        return []
+    factor, picture = _FINEST_FACTOR, _reduced(_reduced(grey, 2), 2)  # halving is the fastest
+    levels = [(factor, picture)]
+    while _CLOSEST * min(picture.shape) > LARGEST_SIDE_PX:
+        factor, picture = factor * _STEP, _reduced(picture, _STEP)
+        if least_side_px / factor > 1.15 * SMALLEST_SIDE_PX:
+            levels.clear()
+        levels.append((factor, picture))
+    return levels
+
+
+def _reduced(picture: Pixels, factor: int) -> Pixels:
+    height, width = (extent // factor for extent in picture.shape)
+    whole = picture[: height * factor, : width * factor]
+    return cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA)
+
+
+def _tiles(picture: Pixels) -> Iterator[tuple[Pixels, int, int]]:
+    """Overlapping parts, each with its left and top."""
+    starts = (range(0, max(n - _OVERLAP_PX, 1), _TILE_PX - _OVERLAP_PX) for n in picture.shape)
+    for top, left in product(*starts):
+        yield picture[top : top + _TILE_PX, left : left + _TILE_PX], left, top
+
+
+def _merged(cells: Floats) -> Iterator[tuple[float, float, float, float]]:
+    """The x, y, side and roll of each face, as the mean of the cells that agree on it."""
+    while len(cells):
+        _, x, y, side, _, _ = cells[cells[:, 0].argmax()].tolist()
+        same = np.hypot(cells[:, 1] - x, cells[:, 2] - y) <= 0.3 * side
+        weights = np.exp(cells[same, 0] / 2)
+        _, x, y, side, cos, sin = (weights @ cells[same] / weights.sum()).tolist()
+        yield x, y, side, math.atan2(sin, cos)
+        cells = cells[~same]
