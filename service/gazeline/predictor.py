@@ -8,7 +8,6 @@ from os import PathLike
 from pathlib import Path
 from typing import Unpack
 
-from gazeline.calibration.report import Report
 from gazeline.errors import BadOption
 from gazeline.media.decode import Picture
 from gazeline.media.images import ImageLike, file_or_picture
@@ -17,6 +16,7 @@ from gazeline.pipeline.state import StreamState
 from gazeline.schema.answer import Answer, TrackedAnswer
 from gazeline.schema.keywords import CalibrationKeywords, GazeKeywords, TrackingKeywords, given
 from gazeline.schema.options import Options, TrackingOptions, parse_as
+from gazeline.schema.report import Report
 from gazeline.settings import Settings
 
 Frames = Iterable[ImageLike | tuple[ImageLike, float]]

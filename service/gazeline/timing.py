@@ -15,6 +15,9 @@ Timings = dict[Stage, float]
 
 _current: ContextVar[Timings | None] = ContextVar("timings", default=None)
 
+traceparent: ContextVar[str | None] = ContextVar("traceparent", default=None)
+"""The caller's W3C trace context, which goes on to Triton."""
+
 abandoned: ContextVar[Event | None] = ContextVar("abandoned", default=None)
 """Whoever waits for this context's work may put an event here, and set it to stop that work."""
 

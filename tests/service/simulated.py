@@ -4,14 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gazeline.calibration.reading import Reading, write_raw
+from gazeline.calibration.raw import Raw, write_raw
 from gazeline.calibration.report import calibrate
 from gazeline.calibration.request import parse_request
 from gazeline.calibration.setup import Setup
 from gazeline.geometry.directions import HeadPose, angles_from_vector, unit, vector_from_angles
 from gazeline.geometry.ray import Ray
+from gazeline.inference.manifest import Weights
+from gazeline.inference.repository import Repository
 
 SETUP = Setup("msgazenet", "0123456789abcdef", 640, 480, 571.3, False, False, False)
+REPOSITORY = Repository(
+    None,
+    {SETUP.model: [Weights(version=1, fingerprint=SETUP.fingerprint, preset="", training_data="")]},
+)
 SCREEN_PX = (1920, 1080)
 NINE = [(x, y) for y in (0.1, 0.5, 0.9) for x in (0.1, 0.5, 0.9)]
 SEATED = np.array([0, -2.0, 55]), HeadPose(-5, 0, 0)
@@ -60,7 +66,7 @@ class Sitter:
         read += self.offset_deg
         direction = rotation @ vector_from_angles(*self.random.normal(read, self.noise_deg))
         ray = Ray(origin * self.distance, direction, self.uncertainty_deg)
-        return Reading(ray, 6.3 * rotation[:, 0], head.nose)
+        return Raw(ray, 6.3 * rotation[:, 0], head.nose)
 
     def target(self, spot, unit_):
         if unit_ == "px":
@@ -83,4 +89,4 @@ class Sitter:
 
 def report_on(samples, **fields):
     request = parse_request({"samples": samples, "screen_px": SCREEN_PX} | fields)
-    return calibrate(request, {SETUP.model: SETUP.fingerprint})
+    return calibrate(request, REPOSITORY)

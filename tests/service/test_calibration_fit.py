@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gazeline.calibration.errors import CalibrationFailed, CalibrationMismatch
-from gazeline.calibration.reading import Reading, write_raw
+from gazeline.calibration.raw import Raw, write_raw
 from gazeline.calibration.text import read_calibration
 from gazeline.geometry.directions import HeadPose, degrees_between, vector_from_angles
 from gazeline.geometry.ray import Ray
@@ -26,7 +26,10 @@ def error_cm(sitter, report=None, pose=SEATED):
     rays = [reading.ray for reading in readings]
     if report:
         calibration = read_calibration(report["calibration"])
-        rays, screen = map(calibration.correct, readings), calibration.screen or screen
+        rays, screen = (
+            [calibration.correct(raw)[0] for raw in readings],
+            calibration.screen or screen,
+        )
     found = np.array([screen.pixel_of(ray) for ray in rays]) / SCREEN_PX
     return np.hypot(*((found - SPOTS) * sitter.screen_cm).T).mean()
 
@@ -42,12 +45,12 @@ def test_nine_targets_remove_most_error_even_after_the_head_moves(seed, unit):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_angles_recover_the_causes(seed, monkeypatch):
-    monkeypatch.setattr("gazeline.calibration.shrink._LATER_NOISE", 0)
+    monkeypatch.setattr("gazeline.calibration.fit._LATER_NOISE", 0)
     sitter = Sitter.drawn(seed)
     calibration = read_calibration(report_on(sitter.samples(NINE, "deg", each=15))["calibration"])
-    assert calibration.offset_deg == pytest.approx(sitter.offset_deg, abs=1)
-    assert calibration.gains[::3] == pytest.approx(sitter.gains, abs=0.09)
-    assert (calibration.distance_scale, calibration.screen) == (1, None)
+    assert calibration.physical.offset_deg == pytest.approx(sitter.offset_deg, abs=1)
+    assert calibration.physical.gains[::3] == pytest.approx(sitter.gains, abs=0.09)
+    assert (calibration.physical.distance_scale, calibration.screen) == (1, None)
 
 
 @pytest.mark.parametrize("width_cm", [15, 30, 70])
@@ -80,7 +83,7 @@ def test_turning_the_head_at_four_of_nine_targets_helps_after_it_moves(seed):
 def _reach(report, sitter):
     """The share of the way from the screen's middle to its corners that calibrated looks go."""
     calibration, corners = read_calibration(report["calibration"]), np.array([NINE[0], NINE[8]])
-    rays = [calibration.correct(replace(sitter, noise_deg=0).reading(spot)) for spot in corners]
+    rays = [calibration.correct(replace(sitter, noise_deg=0).reading(spot))[0] for spot in corners]
     pixels = np.array([calibration.screen.pixel_of(ray) for ray in rays])
     return np.diff(pixels, axis=0)[0] / np.diff(corners * SCREEN_PX, axis=0)[0]
 
@@ -91,12 +94,12 @@ def test_misses_that_last_draw_the_gaze_inwards_and_that_lowers_the_error(monkey
         report = report_on(sitter.samples())
         calibration = read_calibration(report["calibration"])
         pixels = [
-            calibration.screen.pixel_of(calibration.correct(sitter.reading(s))) for s in SPOTS
+            calibration.screen.pixel_of(calibration.correct(sitter.reading(s))[0]) for s in SPOTS
         ]
         return np.hypot(*(pixels - SPOTS * SCREEN_PX).T).mean(), *_reach(report, sitter)
 
     drawn_in = np.array([trial(seed) for seed in range(12)])
-    monkeypatch.setattr("gazeline.calibration.shrink._LATER_NOISE", 0)
+    monkeypatch.setattr("gazeline.calibration.fit._LATER_NOISE", 0)
     plain = np.array([trial(seed) for seed in range(12)])
     assert drawn_in[:, 0].mean() < 0.98 * plain[:, 0].mean()
     assert (drawn_in[:, 1:] / plain[:, 1:]).min() > 0.88
@@ -119,7 +122,7 @@ def test_one_target_gives_an_offset_and_no_error():
     report = report_on(sitter.samples([(0.5, 0.5)], "deg"))
     calibration = read_calibration(report["calibration"])
     for spot in NINE:
-        found = calibration.correct(sitter.reading(spot)).direction
+        found = calibration.correct(sitter.reading(spot))[0].direction
         assert degrees_between(found, sitter.spot_cm(spot) - SEATED[0]) < 1
     assert report["error_deg"] is report["targets"][0]["error_deg"] is None
 
@@ -175,7 +178,7 @@ def test_the_error_is_what_fresh_frames_will_have():
     sitter = Sitter.drawn(3, noise_deg=2)
     report = report_on(sitter.samples(NINE, "px", each=15))
     calibration = read_calibration(report["calibration"])
-    rays = [calibration.correct(sitter.reading(spot)) for spot in NINE * 15]
+    rays = [calibration.correct(sitter.reading(spot))[0] for spot in NINE * 15]
     pixels = [calibration.screen.pixel_of(ray) for ray in rays]
     fresh_px = np.hypot(*(pixels - np.multiply(NINE * 15, SCREEN_PX)).T).mean()
     assert report["error_px"] == pytest.approx(fresh_px, rel=0.2)
@@ -225,7 +228,7 @@ def test_samples_need_a_gaze_one_set_up_and_the_served_weights():
 
 def _raw(pitch, yaw, x, y, z, uncertainty):
     ray = Ray(np.array([x, y, z]), vector_from_angles(pitch, yaw), uncertainty)
-    return {"raw": write_raw(Reading(ray, np.array([6.3, 0, 0]), ray.direction), SETUP)}
+    return {"raw": write_raw(Raw(ray, np.array([6.3, 0, 0]), ray.direction), SETUP)}
 
 
 turns, lengths = st.floats(-90, 90), st.floats(-500, 500)
@@ -245,6 +248,6 @@ def test_any_samples_give_a_usable_calibration_or_a_refusal(samples):
         report = report_on(samples)
     except CalibrationFailed:
         return
-    ray = read_calibration(report["calibration"]).correct(Sitter.drawn(0).reading(NINE[0]))
+    ray = read_calibration(report["calibration"]).correct(Sitter.drawn(0).reading(NINE[0]))[0]
     assert math.hypot(*ray.direction) == pytest.approx(1)
     assert report["error_deg"] is None or 0 <= report["error_deg"] <= 180

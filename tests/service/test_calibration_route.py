@@ -6,8 +6,8 @@ from PIL import Image, ImageOps
 from pydantic import TypeAdapter
 
 import gazeline
-from gazeline.calibration.report import Report
 from gazeline.schema.answer import Answer
+from gazeline.schema.report import Report
 from pictures import EYE_CORNERS, PNG, PORTRAIT, commas, degrees_apart, encoded
 from servers import problem
 

@@ -10,14 +10,14 @@ from threading import Event
 
 import numpy as np
 import pytest
+from gazeline.inference.triton_models import SERVED, differences
+from gazeline_training.export.signatures import AERI
 from PIL import Image
 from tritonclient.grpc import InferInput
 
 from frames import frame
 from gazeline.inference.repository import Repository
-from gazeline.inference.triton_models import SERVED, differences
 from gazeline.settings import Settings
-from gazeline_training.export.signatures import AERI
 from gazeline_training.export.triton import MAX_QUEUE
 from pictures import JPEG, PORTRAIT, degrees_apart, encoded
 from servers import eventually, problem, serving

@@ -10,7 +10,7 @@ import torch
 from safetensors import SafetensorError
 
 from gazeline import GazelineError, Predictor, Settings
-from gazeline.calibration.envelope import seal
+from gazeline.calibration.encoding import seal
 from gazeline.calibration.text import read_calibration
 from gazeline_training.data.rows import FORMAT, read_shard
 from gazeline_training.engine.checkpoint import Checkpoint

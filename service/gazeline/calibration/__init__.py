@@ -1,4 +1,4 @@
-"""Fitting the gaze to one person at one camera. No pixels, no web, no state.
+"""One person's gaze at one camera: a physical model, and a Gaussian process on what that leaves.
 
-reading -> `raw` -> (the caller adds targets) -> request -> samples -> fit -> report -> correction
+Start at `report.calibrate`, which makes one, and `model.Calibration.correct`, which applies it.
 """

@@ -1,12 +1,16 @@
-"""Samples from which no calibration should be made."""
+"""Samples from which no calibration should be made, and those that deserve a warning."""
 
 import numpy as np
 
-from gazeline.calibration.correction import Calibration
-from gazeline.calibration.errors import CalibrationFailed
+from gazeline.calibration.errors import BadCalibration, CalibrationFailed
 from gazeline.calibration.fit import USUAL_NOISE_DEG
-from gazeline.calibration.samples import Samples
+from gazeline.calibration.model import Calibration
+from gazeline.calibration.observations import Observations
+from gazeline.calibration.physical import PhysicalModel
+from gazeline.calibration.samples import PIXEL
+from gazeline.calibration.text import read_calibration
 from gazeline.geometry.arrays import Floats
+from gazeline.schema.report import CalibrationWarning
 
 _FLAT = 0.1
 """A slope of the gaze on the targets within this of zero is no movement at all."""
@@ -21,6 +25,9 @@ _WORST_MISS_DEG = 12.0
 _BLIND_DEG = 15.0
 """A model that is this unsure is guessing from the head, as it does behind dark glasses."""
 
+_MOST_STILL_TARGETS, _LEAST_STILL_FRAMES = 30, 3
+_THIRDS = (("left", "right"), ("top", "bottom"))
+
 _INVERTED = (
     "The gaze moves up as the targets move down. Check their y: it runs down in pixels, "
     "and up in cm and in pitch. `mirrored` only swaps left and right.",
@@ -29,20 +36,20 @@ _INVERTED = (
 )
 
 
-def check_sees_eyes(samples: Samples) -> None:
+def sees_eyes(seen: Observations) -> None:
     """Refuse readings that are mostly guesses. A fit would enlarge their noise."""
-    if np.median(samples.uncertainty_deg) > _BLIND_DEG:
+    if np.median([raw.ray.uncertainty_deg for raw in seen.raws]) > _BLIND_DEG:
         raise CalibrationFailed(
             "The eyes can hardly be seen. Take off dark glasses, add light, or come closer."
         )
 
 
-def check_follows_targets(samples: Samples, usual: Calibration) -> None:
+def follows_targets(seen: Observations, usual: PhysicalModel) -> None:
     """Refuse a gaze that runs against the targets on an axis, or that ignores them."""
-    groups = np.unique(samples.groups)
+    groups = np.unique(seen.target_of)
     groups = groups[:: len(groups) // _MOST_TARGETS_COMPARED + 1]
-    angles = np.stack([samples.true_deg(usual), samples.read_deg], -1)
-    medians = np.array([np.median(angles[samples.groups == group], 0) for group in groups])
+    angles = np.stack([usual.targets_deg(seen.samples), seen.samples.read_deg], -1)
+    medians = np.array([np.median(angles[seen.target_of == group], 0) for group in groups])
     slopes = [_slope(*medians[:, axis].T) for axis in (0, 1)]
     known = [slope for slope in slopes if slope is not None]
     for slope, message in zip(slopes, _INVERTED, strict=True):
@@ -56,14 +63,53 @@ def check_follows_targets(samples: Samples, usual: Calibration) -> None:
         )
 
 
-def check_explains(samples: Samples, calibration: Calibration) -> None:
+def explains(misses_deg: Floats) -> None:
     """Refuse a fit that misses most of its own samples widely."""
-    miss_deg = np.median(np.hypot(*samples.misses_deg(calibration).T))
+    miss_deg = np.median(np.hypot(*misses_deg.T))
     if not miss_deg <= _WORST_MISS_DEG:
         raise CalibrationFailed(
             f"The best fit still misses by {miss_deg:.0f} degrees. "
             "Check the targets' units, and that each face is paired with its own target."
         )
+
+
+def survives(text: str) -> None:
+    """Refuse a fit so wild that its string would be taken for a forged one."""
+    try:
+        read_calibration(text)
+    except BadCalibration:
+        raise CalibrationFailed("No sound calibration fits. Check the targets' units.") from None
+
+
+def dropped_targets(seen: Observations, kept: Floats) -> Floats:
+    """(t,), whether each target lost all of its samples. One frame of a moving dot is no loss."""
+    still = (seen.shown >= _LEAST_STILL_FRAMES) | (len(seen.targets) <= _MOST_STILL_TARGETS)
+    dropped: Floats = still & (np.bincount(seen.target_of[kept], minlength=len(still)) == 0)
+    return dropped
+
+
+def warnings(
+    seen: Observations, kept: Floats, dropped: Floats, earlier: Calibration | None
+) -> list[CalibrationWarning]:
+    """What the caller should know of the samples that were used."""
+    found: list[CalibrationWarning] = []
+    used = seen.samples[kept]
+    if earlier and earlier.memory:
+        used += earlier.memory.residual.samples
+    places = used.target[used.kind == PIXEL]
+    if len(places) and (not earlier or earlier.memory):
+        bare = [low for axis, (low, _) in enumerate(_THIRDS) if places[:, axis].min() > 1 / 3]
+        bare += [high for axis, (_, high) in enumerate(_THIRDS) if places[:, axis].max() < 2 / 3]
+        if bare:
+            detail = f"No usable sample lies in the screen's {' or '.join(bare)} third."
+            found.append({"code": "uncovered_area", "detail": f"{detail} Add targets there."})
+    if dropped.any():
+        detail = f"{dropped.sum()} of {len(dropped)} targets had no usable sample."
+        found.append({"code": "dropped_targets", "detail": f"{detail} Show them again."})
+    if outside := ((seen.kinds == PIXEL) & (abs(seen.places - 0.5).max(1) > 0.5 + 1e-9)).sum():
+        detail = f"{outside} of {len(dropped)} targets lie outside the screen."
+        found.append({"code": "targets_off_screen", "detail": f"{detail} Check screen_px."})
+    return found
 
 
 def _slope(true_deg: Floats, read_deg: Floats) -> float | None:

@@ -1,82 +1,193 @@
 """The most probable calibration, given the samples and the prior.
 
-Misses are measured in the model's readings, where the noise is. Measured on the screen, they
-could all be made small by shrinking the screen and the gaze together.
+Misses are measured in the network's readings, where the noise is. Measured on the screen, they
+could all be made small by shrinking the screen and the gaze together. For the same reason the
+physical model is fitted first, without the features, which would explain any reading by itself.
 """
 
-import math
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 
-from gazeline.calibration.prior import CAUSES, FURTHEST, Prior
-from gazeline.calibration.samples import Samples
+from gazeline.calibration.model import Memory
+from gazeline.calibration.physical import CAUSES, FURTHEST, PhysicalModel, Prior
+from gazeline.calibration.residual import POSTURE, Embedding, Residual, rbf
+from gazeline.calibration.samples import Samples, clustered
+from gazeline.calibration.text import MOST_REMEMBERED, as_stored
 from gazeline.geometry.arrays import Floats
 
 USUAL_NOISE_DEG = 2.0
 """On each axis. Most of it is shared by the frames of one target, so a target counts once."""
 
-_USUAL_NOISE_COUNTS_AS = 4
 _MOST_INDEPENDENT_TARGETS = 30
 _OUTLIER_MEDIANS, _LEAST_OUTLIER_DEG = 3.0, 6.0
-_ROBUST_STEPS, _PLAIN_STEPS = 12, 4
+_ROBUST_STEPS = 8
+_USUAL_NOISE_COUNTS_AS = 8
 _NUDGE = 1e-4
 
+# Standard deviations in degrees, on each axis, of what the physical model misses.
+_FRAME_DEG, _FLOOR_DEG = 1.0, 0.3  # the noise of one frame, and of the mean of many
+_TARGET_DEG = 1.5  # what the features explain, for the physical fit, which does not see them
+_POSTURE_DEG = 2.0
+_APPEARANCE_DEG = 4.0
+_REMAINING_OFFSET_DEG = 3.0
+_DRIFT_DEG, _DRIFT_TARGETS = 1.0, 60
+_STRAY_DEVIATIONS = 3.0
 
-@dataclass(frozen=True)
-class Fit:
-    """The (CAUSES,) deviations for `Prior.calibration`, and (n,) whether each sample was used."""
+_HALF_LIFE_TARGETS = 300
+_MOST_TARGETS_A_STEP = 16
+"""A request ages the earlier samples by its targets, but a moving dot's are one sitting."""
 
-    deviations: Floats
-    kept: Floats
+_POSTURE_SHARPNESS = 2.0
+_MERGE_TARGET, _MERGE_ROLL_DEG, _MERGE_AGE = 0.3, 30.0, 0.1
+
+_LATER_NOISE = 3.0
+"""The variance of later misses over that of the fit's own: the head moves, and the fit errs too."""
+
+_LEAST_KEPT = 0.9  # so that the screen's edges stay in reach
+_LEAST_SPREAD_DEG = 3.0  # targets in a row say nothing of where looks go across it
+_CELL_DEG = 5.0
 
 
-def fit(samples: Samples, prior: Prior) -> Fit:
-    """Find the outliers under Cauchy's loss, then fit the rest by least squares."""
+def inliers(misses_deg: Floats) -> Floats:
+    """(n,), whether each of the misses (n, 2) is small beside the others."""
+    sizes_deg = np.hypot(*misses_deg.T)
+    kept: Floats = sizes_deg <= max(_OUTLIER_MEDIANS * np.median(sizes_deg), _LEAST_OUTLIER_DEG)
+    return kept
+
+
+def robust_fit(samples: Samples, targets: Floats, prior: Prior) -> Floats:
+    """The (CAUSES,) deviations under Cauchy's loss. `targets` (n,) says which samples share one."""
+    shares = samples.weight / np.bincount(targets, samples.weight)[targets]
+    shares *= min(_MOST_INDEPENDENT_TARGETS / shares.sum(), 1) / USUAL_NOISE_DEG**2
     deviations = np.zeros(CAUSES)
-    shares = _shares(samples, np.ones(len(samples.readings), bool))
-    misses = samples.misses_deg(prior.calibration(deviations))
-    misses_deg = np.hypot(*(misses - np.median(misses, 0)).T)
+    misses = prior.usual.misses_deg(samples)
+    misses -= np.median(misses, 0)
     for _ in range(_ROBUST_STEPS):
-        usual_deg = max(float(np.median(misses_deg)), USUAL_NOISE_DEG)
-        weights = shares / (1 + (misses_deg / usual_deg) ** 2) / USUAL_NOISE_DEG**2
-        deviations = _step(samples, prior, deviations, weights)
-        misses_deg = np.hypot(*samples.misses_deg(prior.calibration(deviations)).T)
-    kept = misses_deg <= max(_OUTLIER_MEDIANS * float(np.median(misses_deg)), _LEAST_OUTLIER_DEG)
-    return refit(samples, prior, Fit(deviations, kept))
+        sizes_deg = np.hypot(*misses.T)
+        usual_deg = max(float(np.median(sizes_deg)), USUAL_NOISE_DEG)
+        deviations = _step(samples, prior, deviations, shares / (1 + (sizes_deg / usual_deg) ** 2))
+        misses = prior.model(deviations).misses_deg(samples)
+    return deviations
 
 
-def refit(samples: Samples, prior: Prior, start: Fit) -> Fit:
-    """The least-squares fit to the samples that `start` keeps."""
-    deviations, shares = start.deviations, _shares(samples, start.kept)
-    for _ in range(_PLAIN_STEPS):
-        noise_deg = _noise_deg(samples.misses_deg(prior.calibration(deviations)), shares)
-        deviations = _step(samples, prior, deviations, shares / noise_deg**2)
-    return Fit(deviations, start.kept)
+def aged(samples: Samples, new_targets: int) -> Samples:
+    """The remembered samples, once so many more targets have come."""
+    step = min(new_targets, _MOST_TARGETS_A_STEP)
+    weight = np.maximum(samples.weight * 0.5 ** (step / _HALF_LIFE_TARGETS), 0.01)
+    return replace(samples, weight=weight, age=np.minimum(samples.age + step, 10_000))
 
 
-def _shares(samples: Samples, kept: Floats) -> Floats:
-    """Weights (n,) that add up to one for each target, and favour the surer of its frames."""
-    sureness = kept / np.maximum(samples.uncertainty_deg, USUAL_NOISE_DEG) ** 2
-    totals = np.bincount(samples.groups, sureness)[samples.groups]
-    shares: Floats = sureness / np.where(kept, totals, 1)
-    return shares * min(_MOST_INDEPENDENT_TARGETS / float(shares.sum()), 1)
+def clusters_of(samples: Samples, most: int = MOST_REMEMBERED) -> Floats:
+    """(n,), which samples to merge: those that are alike, of one kind and of about one age."""
+    places = np.column_stack(
+        [
+            Embedding.of(samples).places(samples),
+            samples.target / (samples.target.std(0).max() + 1e-9) * _MERGE_TARGET,
+            samples.roll_deg / _MERGE_ROLL_DEG,
+            np.log1p(samples.age) * _MERGE_AGE,
+            samples.kind * 1e3,
+        ]
+    )
+    return clustered(places, samples.weight, most)
 
 
-def _noise_deg(misses_deg: Floats, shares: Floats) -> float:
-    """The noise that the misses show, drawn towards the usual while they are few."""
-    spare = max(2 * shares.sum() - 4, 0)  # less the offsets and gains, which absorb some
-    squares = shares @ (misses_deg**2).sum(1) + _USUAL_NOISE_COUNTS_AS * USUAL_NOISE_DEG**2
-    return math.sqrt(squares / (spare + _USUAL_NOISE_COUNTS_AS))
+def fit(
+    samples: Samples, prior: Prior, deviations: Floats, steps: int = 3
+) -> tuple[PhysicalModel, Memory]:
+    """The model to apply and its memory, from at most some hundred samples and a first guess."""
+    deviations, trust = _fit_physical(samples, prior, deviations, steps)
+    if len(samples) > MOST_REMEMBERED:
+        clusters = clusters_of(samples)
+        merged = samples.merged(clusters, samples.weight * trust)
+        alone = np.unique(clusters, return_counts=True)[1] == 1
+        trust = np.where(alone, trust[np.unique(clusters)], 1)
+        samples = replace(merged, weight=merged.weight / trust)  # a stray may yet be borne out
+    samples = as_stored(samples)
+    physical, residual = _fit_residual(
+        samples, _shrunk(prior.model(deviations), samples, trust), trust
+    )
+    return physical, Memory(prior, deviations, residual)
 
 
-def _step(samples: Samples, prior: Prior, deviations: Floats, weights: Floats) -> Floats:
-    """One Gauss-Newton step on the weighted squares of the misses plus those of the deviations."""
+def _fit_physical(
+    samples: Samples, prior: Prior, deviations: Floats, steps: int
+) -> tuple[Floats, Floats]:
+    """Generalised least squares, and (n,) how far to trust each sample, from 0 to 1."""
+    postures = Embedding.of(samples).places(samples)[:, -POSTURE:] * _POSTURE_SHARPNESS
+    shared = _POSTURE_DEG**2 * rbf(postures) + _drift(samples.age - samples.age[:, None])
+    own = _noise(samples) + _TARGET_DEG**2 * max(len(samples) / _MOST_INDEPENDENT_TARGETS, 1)
+    trust, scale = np.ones(len(samples)), 1.0
+    spare = max(2 * len(samples) - 4, 0)  # less the offsets and gains, which absorb some
+    for _ in range(steps):
+        precision = np.linalg.inv(shared + np.diag(own / trust))
+        deviations = _step(samples, prior, deviations, precision / scale)
+        misses = prior.model(deviations).misses_deg(samples)
+        pulls = precision @ misses
+        scale = ((misses * pulls).sum() + _USUAL_NOISE_COUNTS_AS) / (spare + _USUAL_NOISE_COUNTS_AS)
+        surprise = (pulls**2).sum(1) * (own / trust) ** 2 / own / max(scale, 1)
+        trust = 1 / (1 + (surprise / _STRAY_DEVIATIONS**2) ** 2)
+        trust = np.maximum(trust, 1e-4)
+    return deviations, trust
+
+
+def _shrunk(fitted: PhysicalModel, samples: Samples, trust: Floats) -> PhysicalModel:
+    """Draws the gaze towards the targets' middle, since undoing a gain would magnify the noise too.
+
+    Each place's mean miss counts: smoothing removes the jitter about it without any shrinkage.
+    """
+    true_deg, weight = fitted.targets_deg(samples), samples.weight * trust
+    _, cells = np.unique(np.round(true_deg / _CELL_DEG), axis=0, return_inverse=True)
+    members = (cells == np.unique(cells)[:, None]) * weight
+    shares = members / members.sum(1, keepdims=True)
+    true_deg, misses_deg, trust = (
+        shares @ true_deg,
+        shares @ fitted.misses_deg(samples),
+        shares @ trust,
+    )
+
+    gains, spread_deg = np.reshape(fitted.gains, (2, 2)), true_deg.std(0)
+    signal = np.where(spread_deg < _LEAST_SPREAD_DEG, np.inf, (gains.diagonal() * spread_deg) ** 2)
+    noise = _LATER_NOISE * np.average((misses_deg**2).mean(1), weights=trust)
+    steeper = gains / np.maximum(1 / (1 + noise / signal), _LEAST_KEPT)
+    pitch, yaw = (fitted.offset_deg - (steeper - gains) @ true_deg.mean(0)).tolist()
+    a, b, c, d = steeper.ravel().tolist()
+    return replace(fitted, offset_deg=(pitch, yaw), gains=(a, b, c, d))
+
+
+def _fit_residual(
+    samples: Samples, physical: PhysicalModel, trust: Floats
+) -> tuple[PhysicalModel, Residual]:
+    """The Gaussian process. Its offset, and its drift up to now, go into the physical model."""
+    embedding = Embedding.of(samples)
+    kernel = _APPEARANCE_DEG**2 * rbf(embedding.places(samples))
+    kernel += _REMAINING_OFFSET_DEG**2 + _drift(samples.age - samples.age[:, None])
+    noise = np.diag(_noise(samples) + (1 / trust - 1) * _APPEARANCE_DEG**2)
+    pulls = np.linalg.solve(kernel + noise, physical.misses_deg(samples))
+    pitch, yaw = ((_REMAINING_OFFSET_DEG**2 + _drift(samples.age)) @ pulls + physical.offset_deg).tolist()
+    residual = Residual(samples, embedding, _APPEARANCE_DEG**2 * pulls)
+    return replace(physical, offset_deg=(pitch, yaw)), residual
+
+
+def _noise(samples: Samples) -> Floats:
+    variance: Floats = _FLOOR_DEG**2 + _FRAME_DEG**2 / samples.weight
+    return variance
+
+
+def _drift(targets_apart: Floats) -> Floats:
+    """The covariance of an offset that wanders."""
+    covariance: Floats = _DRIFT_DEG**2 * np.exp(-abs(targets_apart) / _DRIFT_TARGETS)
+    return covariance
+
+
+def _step(samples: Samples, prior: Prior, deviations: Floats, precision: Floats) -> Floats:
+    """One Gauss-Newton step. The misses' `precision` is (n, n), or (n,) for a diagonal."""
     trials = deviations + _NUDGE * np.eye(CAUSES + 1, CAUSES, -1)
-    misses = np.array([samples.misses_deg(prior.calibration(trial)).ravel() for trial in trials])
+    misses = np.array([prior.model(trial).misses_deg(samples) for trial in trials])
     slopes = (misses[1:] - misses[0]) / _NUDGE
-    weighted = slopes * weights.repeat(2)
-    curvature, gradient = weighted @ slopes.T + np.eye(CAUSES), weighted @ misses[0] + deviations
+    weighted = precision @ slopes if precision.ndim == 2 else precision[:, None] * slopes
+    curvature = np.tensordot(weighted, slopes, ((1, 2), (1, 2))) + np.eye(CAUSES)
+    gradient = np.tensordot(weighted, misses[0]) + deviations
     free = (abs(deviations) < FURTHEST) | (gradient * deviations > 0)
     step = np.zeros(CAUSES)
     step[free] = np.linalg.solve(curvature[free][:, free], gradient[free])

@@ -72,8 +72,11 @@ class CalibrationRequest(_Checked):
 
     samples: list[Sample] = Field(min_length=1, fail_fast=True)
 
+    calibration: str | None = Field(default=None, repr=False)
+    """An earlier calibration, to which the samples are added."""
+
     screen_px: ScreenPx | None = None
-    """The screen's width and height. Pixel targets need it."""
+    """The screen's width and height. Pixel targets need it, unless `calibration` has it."""
 
     screen_cm: ScreenCm | None = None
     """The screen's width and height, if known. Otherwise the fit finds them."""
@@ -85,17 +88,6 @@ class CalibrationRequest(_Checked):
     def _agree(self) -> Self:
         if self.camera_cm and not self.screen_cm:
             raise ValueError("camera_cm goes with screen_cm: give both, or leave it out")
-        for index, sample in enumerate(self.samples):
-            if not isinstance(target := sample.target, PixelTarget):
-                continue
-            if not self.screen_px:
-                raise ValueError("Pixel targets need screen_px, such as [1920, 1080]")
-            width, height = self.screen_px
-            if max(abs(target.x_px / width - 0.5), abs(target.y_px / height - 0.5)) > 1:
-                raise ValueError(
-                    f"samples.{index}.target lies far off the screen: "
-                    "give it in the same pixels as screen_px"
-                )
         return self
 
 

@@ -1,136 +1,159 @@
-"""The samples of a request as arrays, for the fit."""
+"""Samples as arrays, and how many are merged into the few that a calibration remembers."""
 
-import struct
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
 
 import numpy as np
 
-from gazeline.calibration.correction import Calibration
-from gazeline.calibration.errors import BadSamples, CalibrationFailed, CalibrationMismatch
-from gazeline.calibration.reading import Reading, read_raw
-from gazeline.calibration.request import AngleTarget, CalibrationRequest, PixelTarget, Target
-from gazeline.calibration.setup import Setup
+from gazeline.calibration.raw import Raw
 from gazeline.geometry.arrays import Floats
-from gazeline.geometry.directions import vector_from_angles
-from gazeline.inference.repository import Repository
+from gazeline.geometry.directions import unit
+from gazeline.geometry.screen import Screen
+
+PIXEL, POINT, ANGLE = range(3)
+"""The kinds of target."""
+
+_USUAL_UNCERTAINTY_DEG = 4.0
 
 
 @dataclass(frozen=True)
 class Samples:
-    """The n samples that have a gaze. Angles are pitch and yaw in each one's facing frame.
+    """n frames with their targets, or means of such. Angles are pitch and yaw in the facing frame.
 
     Attributes:
-        positions: where each stood in the request.
-        targets: the request's distinct targets, in order.
-        groups: (n,), each sample's index into `targets`.
+        read_deg: (n, 2), the gaze as the model read it.
+        head_deg: (n, 2), where the face pointed.
+        origin_cm: (n, 3), between the eyes.
+        roll_deg: (n,), of the facing frame.
+        features: (n, FEATURES), NaN where unknown.
+        kind: (n,), of the target.
+        target: (n, 2), in shares of the screen's size, in cm, or in degrees.
+        weight: (n,), how many usual frames each is worth.
+        age: (n,), how many targets have been added since.
     """
 
-    setup: Setup
-    positions: list[int]
-    readings: list[Reading]
-    targets: list[Target]
-    groups: Floats
+    read_deg: Floats
+    head_deg: Floats
+    origin_cm: Floats
+    roll_deg: Floats
+    features: Floats
+    kind: Floats
+    target: Floats
+    weight: Floats
+    age: Floats
 
-    @cached_property
-    def read_deg(self) -> Floats:
-        """(n, 2), as the model read them."""
-        return self._angles(np.array([reading.ray.direction for reading in self.readings]))
+    @classmethod
+    def of(cls, raws: Sequence[Raw], kind: Floats, target: Floats) -> "Samples":
+        """One for each frame."""
+        origin_cm = np.array([raw.ray.origin_cm for raw in raws])
+        level = _facing_from_camera(origin_cm, np.zeros(len(raws)))
+        x, y, _ = np.einsum("nij,nj->in", level, [raw.eye_line_cm for raw in raws])
+        roll_deg = np.degrees(np.arctan2(y, x))
+        facing = _facing_from_camera(origin_cm, roll_deg)
+        uncertainty_deg = np.array([raw.ray.uncertainty_deg for raw in raws])
+        return cls(
+            _angles_deg(facing, np.array([raw.ray.direction for raw in raws])),
+            _angles_deg(facing, np.array([raw.nose for raw in raws])),
+            origin_cm,
+            roll_deg,
+            np.array([raw.features for raw in raws]),
+            kind,
+            target,
+            (_USUAL_UNCERTAINTY_DEG / uncertainty_deg.clip(2, 40)) ** 2,
+            np.zeros(len(raws)),
+        )
 
-    @cached_property
-    def head_deg(self) -> Floats:
-        """(n, 2), where the face pointed."""
-        return self._angles(np.array([reading.nose for reading in self.readings]))
+    def __len__(self) -> int:
+        return len(self.kind)
 
-    @cached_property
-    def uncertainty_deg(self) -> Floats:
-        """(n,), the errors that the model expected."""
-        return np.array([reading.ray.uncertainty_deg for reading in self.readings])
+    def __getitem__(self, rows: Floats) -> "Samples":
+        return Samples(*(column[rows] for column in self._columns))
 
-    @cached_property
-    def on_screen(self) -> Floats:
-        """(n,), true where the target is a pixel."""
-        return np.array([isinstance(target, PixelTarget) for target in self.targets])[self.groups]
+    def __add__(self, other: "Samples") -> "Samples":
+        return Samples(*map(np.concatenate, zip(self._columns, other._columns, strict=True)))
 
-    def to_targets(self, calibration: Calibration) -> Floats:
-        """Vectors (n, 3) from the eyes to the targets, where `calibration` puts both."""
-        targets = self._places[:, :3]
-        if screen := calibration.screen:
-            targets = np.where(self.on_screen[:, None], screen.in_camera(targets[:, :2]), targets)
-        origins_cm = self._origins_cm * calibration.distance_scale
-        vectors: Floats = targets - self._places[:, 3:] * origins_cm
+    def to_targets(self, screen: Screen | None, distance_scale: float) -> Floats:
+        """Vectors (n, 3) from the eyes to the targets."""
+        places = self._places
+        if screen:
+            on_screen = screen.in_camera(self.target * screen.size_px)
+            places = np.where(self.kind[:, None] == PIXEL, on_screen, places)
+        from_cm = self.origin_cm * np.where(self.kind == ANGLE, 0, distance_scale)[:, None]
+        vectors: Floats = places - from_cm
         return vectors
 
-    def true_deg(self, calibration: Calibration) -> Floats:
-        """(n, 2), the angles of `to_targets`."""
-        return self._angles(self.to_targets(calibration))
+    def angles_deg(self, vectors: Floats) -> Floats:
+        """(n, 2), pitch and yaw of a vector (n, 3) in each one's facing frame."""
+        return _angles_deg(self._facing, vectors)
 
-    def misses_deg(self, calibration: Calibration) -> Floats:
-        """(n, 2), what the model read, less what `calibration` expects it to read."""
-        expected = self.true_deg(calibration) @ np.reshape(calibration.gains, (2, 2)).T
-        expected += self.head_deg * calibration.head_leaks
-        misses: Floats = self.read_deg - expected - calibration.offset_deg
-        return misses
+    def merged(self, clusters: Floats, weight: Floats) -> "Samples":
+        """The mean of each cluster. Each sample has a cluster (n,), and a new weight (n,)."""
+        members = (clusters == np.unique(clusters[weight > 0])[:, None]) * weight
+        total = members.sum(1)
+        shares = members / total[:, None]
+        known = ~np.isnan(self.features)
+        with np.errstate(invalid="ignore"):
+            features = shares @ np.where(known, self.features, 0) / (shares @ known)
+        return Samples(
+            *(shares @ column for column in self._columns[:4]),
+            features,
+            self.kind[members.argmax(1)],
+            shares @ self.target,
+            total,
+            shares @ self.age,
+        )
 
-    def _angles(self, vectors: Floats) -> Floats:
-        x, y, z = np.einsum("nij,nj->in", self._facing_from_camera, vectors)
-        return np.degrees([np.arctan2(-y, np.hypot(x, z)), np.arctan2(-x, -z)]).T
+    @property
+    def _columns(self) -> list[Floats]:
+        return [getattr(self, column.name) for column in fields(self)]
 
     @cached_property
-    def _facing_from_camera(self) -> Floats:
-        return np.array([reading.facing_from_camera for reading in self.readings])
-
-    @cached_property
-    def _origins_cm(self) -> Floats:
-        return np.array([reading.ray.origin_cm for reading in self.readings])
+    def _facing(self) -> Floats:
+        return _facing_from_camera(self.origin_cm, self.roll_deg)
 
     @cached_property
     def _places(self) -> Floats:
-        return np.array([_place(target) for target in self.targets])[self.groups]
-
-
-def gather(request: CalibrationRequest, repository: Repository) -> Samples:
-    """The usable samples, which must share one set-up and come from weights that are served."""
-    read = {
-        position: _read(position, sample.face.raw)
-        for position, sample in enumerate(request.samples)
-        if sample.face and sample.face.raw is not None
-    }
-    if not read:
-        raise CalibrationFailed("No sample has a gaze. Take them with the eyes open and in view.")
-    _, setup = read[min(read)]
-    if all(
-        each.fingerprint != setup.fingerprint for each in repository.models.get(setup.model, ())
-    ):
-        raise CalibrationMismatch(
-            f"The samples come from {setup.model!r} weights of fingerprint {setup.fingerprint!r}, "
-            "which are not served here. Take new samples."
+        """(n, 3), each point or direction in the camera's frame. A pixel awaits its screen."""
+        pitch, yaw = np.radians(self.target).T
+        along = -np.stack(
+            [np.cos(pitch) * np.sin(yaw), np.sin(pitch), np.cos(pitch) * np.cos(yaw)], 1
         )
-    for position, (_, other) in read.items():
-        if differences := other.differences(setup):
-            raise CalibrationMismatch(
-                f"Unlike the first, sample {position} was taken with {differences}. "
-                "Take all samples with one set-up."
-            )
-    targets = list(dict.fromkeys(sample.target for sample in request.samples))
-    group_of = {target: group for group, target in enumerate(targets)}
-    groups = np.array([group_of[request.samples[position].target] for position in read])
-    return Samples(setup, list(read), [reading for reading, _ in read.values()], targets, groups)
+        return np.where(self.kind[:, None] == ANGLE, along, -self.target @ np.eye(2, 3))
 
 
-def _read(position: int, raw: str) -> tuple[Reading, Setup]:
-    try:
-        return read_raw(raw)
-    except (ValueError, struct.error):
-        raise BadSamples(
-            f"samples.{position}.face.raw is damaged. Send each face as it was returned."
-        ) from None
+def clustered(places: Floats, weight: Floats, most: int) -> Floats:
+    """(n,), a cluster for each of the places (n, d), of which there are at most `most`.
+
+    It is Ward's method, which joins what is near and light. Many pairs are joined in each round.
+    """
+    clusters, places, weight = np.arange(len(places)), places.copy(), weight.copy()
+    while len(alive := np.unique(clusters)) > most:
+        at, lightness = places[alive], 1 / weight[alive]
+        squares = (at**2).sum(1)
+        costs = (squares + squares[:, None] - 2 * at @ at.T) / (lightness + lightness[:, None])
+        costs += 1e-9 * abs(alive - alive[:, None])  # or equal frames would all want the first
+        np.fill_diagonal(costs, np.inf)
+        nearest, used = costs.argmin(1), set()
+        cheapest = costs.min(1).argsort()[: min(len(alive) - most, len(alive) // 2)]
+        for a, b in zip(alive[cheapest].tolist(), alive[nearest[cheapest]].tolist(), strict=True):
+            if a not in used and b not in used:
+                used |= {a, b}
+                weight[a] += weight[b]
+                places[a] += weight[b] / weight[a] * (places[b] - places[a])
+                clusters[clusters == b] = a
+    return clusters
 
 
-def _place(target: Target) -> list[float]:
-    """Homogeneous, so that a direction is a point at infinity. A pixel awaits its screen."""
-    if isinstance(target, AngleTarget):
-        return [*vector_from_angles(target.pitch_deg, target.yaw_deg), 0]
-    if isinstance(target, PixelTarget):
-        return [target.x_px, target.y_px, 0, 1]
-    return [-target.x_cm, -target.y_cm, 0, 1]
+def _facing_from_camera(origin_cm: Floats, roll_deg: Floats) -> Floats:
+    """(n, 3, 3), as `Raw.facing_from_camera`."""
+    z = unit(origin_cm)
+    down = unit(np.cross(z, [1.0, 0, 0]))
+    right, roll = np.cross(down, z), np.radians(roll_deg)[:, None]
+    cos, sin = np.cos(roll), np.sin(roll)
+    return np.stack([cos * right + sin * down, cos * down - sin * right, z], 1)
+
+
+def _angles_deg(facing_from_camera: Floats, vectors: Floats) -> Floats:
+    x, y, z = np.einsum("nij,nj->in", facing_from_camera, vectors)
+    return np.degrees([np.arctan2(-y, np.hypot(x, z)), np.arctan2(-x, -z)]).T

@@ -16,7 +16,7 @@ from gazeline.offline.saved import save_calibration
 from gazeline.settings import Settings
 
 if TYPE_CHECKING:
-    from gazeline.calibration.report import Report
+    from gazeline.schema.report import Report
 
 
 def calibrate(

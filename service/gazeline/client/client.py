@@ -16,7 +16,7 @@ from gazeline.schema.keywords import GazeKeywords, StreamKeywords
 from gazeline.settings import is_loopback
 
 if TYPE_CHECKING:
-    from gazeline.calibration.report import Report
+    from gazeline.schema.report import Report
 
 
 class Client:

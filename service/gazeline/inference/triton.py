@@ -15,6 +15,7 @@ from gazeline.inference.embedded import EmbeddedBackend
 from gazeline.inference.manifest import Network
 from gazeline.inference.repository import Repository
 from gazeline.inference.triton_configs import Config, differences, members, plain_name
+from gazeline.timing import traceparent
 
 _BUSY_TIMEOUTS = 3
 """A model that has not answered for this many timeouts is stuck, not busy."""
@@ -119,7 +120,8 @@ class TritonBackend:
             raw_input_contents=[tensor.tobytes() for tensor in inputs.values()],
             outputs=[{"name": t.name} for t in config.output if plain_name(t.name) in outputs],
         )
-        reply = self._stub.ModelInfer(request, self._timeout_s)
+        trace = [("traceparent", parent)] if (parent := traceparent.get()) else None
+        reply = self._stub.ModelInfer(request, self._timeout_s, trace)
         self._answered_at[config.name] = monotonic()
         return {
             plain_name(tensor.name): np.frombuffer(content, np.float32).reshape(tensor.shape)

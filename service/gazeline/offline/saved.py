@@ -9,7 +9,7 @@ from gazeline.calibration.errors import BadCalibration
 from gazeline.offline.paths import Source
 
 if TYPE_CHECKING:
-    from gazeline.calibration.report import Report
+    from gazeline.schema.report import Report
 
 _STRING = re.compile(r"gc\d+_[\w-]+", re.ASCII)
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gazeline.calibration.reading import write_raw
+from gazeline.calibration.raw import write_raw
 from gazeline.calibration.setup import Setup
 from gazeline.faces.face import Face
 from gazeline.geometry.directions import HeadPose, angles_from_vector, point_on_camera_plane

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import cast
 
-from gazeline.calibration.report import Report, calibrate
+from gazeline.calibration.report import calibrate
 from gazeline.calibration.request import parse_request
 from gazeline.calibration.setup import Setup
 from gazeline.errors import BadOption
@@ -24,6 +24,7 @@ from gazeline.pipeline.results import calibrated
 from gazeline.pipeline.state import StreamState
 from gazeline.schema.answer import Answer, FaceAnswer, TrackedAnswer
 from gazeline.schema.options import Options, TrackingOptions
+from gazeline.schema.report import Report
 from gazeline.settings import Settings
 from gazeline.timing import stage
 

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass, replace
 
-from gazeline.calibration.correction import Calibration
-from gazeline.calibration.reading import Reading
+from gazeline.calibration.model import Calibration
+from gazeline.calibration.raw import Raw
 from gazeline.geometry.ray import Ray
 from gazeline.geometry.screen import Screen
 from gazeline.models.estimate import Estimate
@@ -21,7 +21,7 @@ class FaceResult:
     """
 
     estimate: Estimate
-    raw: Reading | None
+    raw: Raw | None
     ray: Ray | None
     screen: Screen | None
     calibrated: bool
@@ -32,12 +32,14 @@ def calibrated(
     estimate: Estimate, advice: list[Advice], options: Options, calibration: Calibration | None
 ) -> FaceResult:
     """The result under this calibration, or under none."""
-    raw, screen = Reading.of(estimate), None
+    raw, screen = Raw.of(estimate), None
     if options.screen_cm and options.screen_px:
         screen = Screen.given(options.screen_cm, options.screen_px, options.camera_cm)
     if calibration is None:
         return FaceResult(estimate, raw, estimate.ray, screen, False, advice)
     if fitted := calibration.screen:  # it was fitted with the gains, and is only right with them
         screen = replace(fitted, size_px=screen.size_px) if screen else fitted
-    ray = calibration.correct(raw) if raw else None
+    ray, moved = calibration.correct(raw) if raw else (None, False)
+    if moved:
+        advice = [*advice, "moved_since_calibration"]
     return FaceResult(estimate, raw, ray, screen, True, advice)

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field, replace
 
-from gazeline.calibration.correction import Calibration
+from gazeline.calibration.model import Calibration
 from gazeline.calibration.text import read_calibration
 from gazeline.models.estimate import Estimate
 from gazeline.pipeline.locate import Located

@@ -9,9 +9,9 @@ from fastapi import APIRouter, Request, Response
 
 from gazeline import errors
 from gazeline.calibration.errors import BadSamples, CalibrationFailed, CalibrationMismatch
-from gazeline.calibration.report import Report
 from gazeline.calibration.request import CalibrationRequest
 from gazeline.pipeline.pipeline import Pipeline
+from gazeline.schema.report import Report
 from gazeline.server.gateway import Gateway
 from gazeline.server.openapi import problems
 from gazeline.server.upload import read_body

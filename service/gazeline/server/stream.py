@@ -9,8 +9,8 @@ from fastapi import APIRouter
 from starlette.status import WS_1013_TRY_AGAIN_LATER
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from gazeline.calibration.correction import Calibration
 from gazeline.calibration.errors import CalibrationMismatch
+from gazeline.calibration.model import Calibration
 from gazeline.errors import GazelineError, Idle, Overloaded
 from gazeline.pipeline.state import StreamState
 from gazeline.server import metrics, sockets

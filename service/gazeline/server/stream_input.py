@@ -6,7 +6,7 @@ from time import perf_counter
 
 import orjson
 
-from gazeline.calibration.correction import Calibration
+from gazeline.calibration.model import Calibration
 from gazeline.calibration.text import read_calibration
 from gazeline.errors import BadOption
 from gazeline.schema.options import StreamOptions, parse_as

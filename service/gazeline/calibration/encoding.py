@@ -6,7 +6,7 @@ The checksum catches damage. Anyone can forge it, so readers still check what th
 import base64
 import zlib
 
-_LONGEST = 512
+LONGEST = 3999
 
 
 def seal(label: str, payload: bytes) -> str:
@@ -17,7 +17,7 @@ def seal(label: str, payload: bytes) -> str:
 
 def unseal(label: str, text: str) -> bytes:
     """The inverse of `seal`. Raises `ValueError` for any string that it did not write."""
-    if len(text) > _LONGEST:
+    if len(text) > LONGEST:
         raise ValueError("too long")
     payload = base64.urlsafe_b64decode(text[len(label) + 1 :] + "==")[:-4]
     if seal(label, payload) != text:
