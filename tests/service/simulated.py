@@ -1,15 +1,17 @@
 """People whose readings have known errors, for testing calibration apart from any weights."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gazeline.calibration.raw import Raw, write_raw
+from gazeline.calibration.raw import FEATURES, Raw, write_raw
 from gazeline.calibration.report import calibrate
 from gazeline.calibration.request import parse_request
 from gazeline.calibration.setup import Setup
+from gazeline.calibration.text import read_calibration
 from gazeline.geometry.directions import HeadPose, angles_from_vector, unit, vector_from_angles
 from gazeline.geometry.ray import Ray
+from gazeline.geometry.screen import Screen
 from gazeline.inference.manifest import Weights
 from gazeline.inference.repository import Repository
 
@@ -22,11 +24,15 @@ SCREEN_PX = (1920, 1080)
 NINE = [(x, y) for y in (0.1, 0.5, 0.9) for x in (0.1, 0.5, 0.9)]
 SEATED = np.array([0, -2.0, 55]), HeadPose(-5, 0, 0)
 MOVED = np.array([6.0, -2, 63]), HeadPose(-5, 15, 10)
+_LOOKS = np.random.default_rng(0).normal(size=(2, FEATURES))
 
 
 @dataclass
 class Sitter:
-    """The offset is fixed in the head. The gains shrink the gaze, mostly towards the nose."""
+    """The offset is fixed in the head. The gains shrink the gaze, mostly towards the nose.
+
+    The quirk is an error that bends with the eye's turn in the head, which only features can show.
+    """
 
     random: np.random.Generator
     offset_deg: tuple = (0, 0)
@@ -38,6 +44,8 @@ class Sitter:
     screen_cm: tuple = (34.5, 19.4)
     camera_cm: tuple = (17.25, -1)
     setup: Setup = SETUP
+    quirk_deg: float = 0
+    has_features: bool = True
 
     @classmethod
     def drawn(cls, seed, **fixed):
@@ -63,10 +71,15 @@ class Sitter:
         gaze = np.array(angles_from_vector((self.spot_cm(spot) - origin) @ rotation))
         lens = np.array(angles_from_vector(-origin @ rotation))
         read = 0.2 * lens + (gaze - 0.2 * lens) * self.gains - lens * self.head_leaks
-        read += self.offset_deg
+        read += self.offset_deg + self.quirk_deg * np.cos(gaze[::-1] / 6)
         direction = rotation @ vector_from_angles(*self.random.normal(read, self.noise_deg))
         ray = Ray(origin * self.distance, direction, self.uncertainty_deg)
-        return Raw(ray, 6.3 * rotation[:, 0], head.nose)
+        raw = Raw(ray, 6.3 * rotation[:, 0], head.nose)
+        return (
+            replace(raw, features=np.tanh(gaze @ _LOOKS / 40))
+            if self.quirk_deg and self.has_features
+            else raw
+        )
 
     def target(self, spot, unit_):
         if unit_ == "px":
@@ -90,3 +103,22 @@ class Sitter:
 def report_on(samples, **fields):
     request = parse_request({"samples": samples, "screen_px": SCREEN_PX} | fields)
     return calibrate(request, REPOSITORY)
+
+
+SPOTS = np.random.default_rng(0).random((30, 2))
+
+
+def error_cm(sitter, report=None, pose=SEATED):
+    """The mean miss on the screen, without the noise that no calibration can remove."""
+    still = replace(sitter, noise_deg=0)
+    readings = [still.reading(spot, pose) for spot in SPOTS]
+    screen = Screen(sitter.screen_cm, SCREEN_PX, sitter.camera_cm)
+    rays = [reading.ray for reading in readings]
+    if report:
+        calibration = read_calibration(report["calibration"])
+        rays, screen = (
+            [calibration.correct(raw)[0] for raw in readings],
+            calibration.screen or screen,
+        )
+    found = np.array([screen.pixel_of(ray) for ray in rays]) / SCREEN_PX
+    return np.hypot(*((found - SPOTS) * sitter.screen_cm).T).mean()

@@ -11,27 +11,9 @@ from gazeline.calibration.raw import Raw, write_raw
 from gazeline.calibration.text import read_calibration
 from gazeline.geometry.directions import HeadPose, degrees_between, vector_from_angles
 from gazeline.geometry.ray import Ray
-from gazeline.geometry.screen import Screen
-from simulated import MOVED, NINE, SCREEN_PX, SEATED, SETUP, Sitter, report_on
+from simulated import MOVED, NINE, SCREEN_PX, SEATED, SETUP, SPOTS, Sitter, error_cm, report_on
 
 SEEDS = range(6)
-SPOTS = np.random.default_rng(0).random((30, 2))
-
-
-def error_cm(sitter, report=None, pose=SEATED):
-    """The mean miss on the screen, without the noise that no calibration can remove."""
-    still = replace(sitter, noise_deg=0)
-    readings = [still.reading(spot, pose) for spot in SPOTS]
-    screen = Screen(sitter.screen_cm, SCREEN_PX, sitter.camera_cm)
-    rays = [reading.ray for reading in readings]
-    if report:
-        calibration = read_calibration(report["calibration"])
-        rays, screen = (
-            [calibration.correct(raw)[0] for raw in readings],
-            calibration.screen or screen,
-        )
-    found = np.array([screen.pixel_of(ray) for ray in rays]) / SCREEN_PX
-    return np.hypot(*((found - SPOTS) * sitter.screen_cm).T).mean()
 
 
 @pytest.mark.parametrize("unit", ["px", "cm"])

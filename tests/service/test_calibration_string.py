@@ -13,7 +13,7 @@ from gazeline.calibration.errors import BadCalibration, BadSamples, CalibrationM
 from gazeline.calibration.raw import read_raw
 from gazeline.calibration.text import read_calibration, write_calibration
 from gazeline.geometry.directions import angles_from_vector
-from simulated import SETUP, report_on
+from simulated import SETUP, Sitter, report_on
 
 # Callers keep these strings. A new format gets a new example beside them; these never change.
 FORMAT_1 = (
@@ -24,24 +24,50 @@ RAW_1 = (
     "gr1_AABAQAAAgMAAAEhCyKpRvtTQMT4Amna_AADAQAAAgD8AAAA_KVyPvgAAAACPwnW_AACAQIACAADgAQAAM9MORAAA"
     "AG1zZ2F6ZW5ldCAwMTIzNDU2Nzg5YWJjZGVmDOFbIQ"
 )
+FORMAT_2 = (
+    "gc2_HU3tvmlaF8Dt_4Q_2SWwO-lEFz1vd4Y_e6EQPM3V97z_ZHE_rkcxPwFBbTtC6trSQQAA8EQAAIdEFlC7QbYRkD7f"
+    "tcW9AAAAAAAAAAAAAIA_AAAAAAAAAAAAAIA_AAAAAAAAAAAAAIA_AACAPwG8cwtCM-KcQQAA8EQAAIdEvHOLQQAAAAAA"
+    "AAAAAAAAXK2Ss8GtQDAIO_M0ARkAALO0QjndnAEu8aQB1QFAgE-AT2Y2AEEAAAA8BQCpACjAsQCogDCArgC1QLIAMSA0"
+    "QDAApAA4ACwgNEAwgC6ALICvgLMAKWC1wDCAroCzAKaAMYAzADAAq0AyACtgw1nN_QAAACHAGFMAAA3eB-8WEvXKMZis"
+    "1sALm5eftPhY_P4z9ADbLA0MRJcWAGYuZi4APABEc7xQQjnD1kz9AAAAIcAYUwAA-xsfGMwDTGCuMDct3ucuTEs9Idn8"
+    "SK0hMSmvwtrIP94AMztmLgA8AESJwMFEacqSwv0AAAAhwBhTAAAAAf4AA__49QcOBwAOAQ0LCAP_9wD4B__8_wcFAv4N"
+    "AQAAOAA4ADwARDxChz7lzRbO_QAAACHAGFMAAAbm5Oov_caxSN3N1SUX3rW3xeIeBMpJ4tXYRjQjOMghAGYuMzsAPABE"
+    "mLlqw7DNW0v9AAAAIcAYUwAA9CL6EezvAC_UTksqLvVMW1hHCLkD-dEM_CPY-fXAVesAMzszOwA8AEQLOd3FgAIAAOAB"
+    "AAAz0w5EAAAAAAAAAAAAAAAAAABtc2dhemVuZXQgMDEyMzQ1Njc4OWFiY2RlZrBZDwY"
+)
+RAW_2 = (
+    "gr2_AAAAAEYYBMC4CWNCOMw5PryoNT7enne_mpnJQAAAAAAAAAAAAAAAgLZ-sj2eBn-_AACAQFAe4K1tss2uWTRZq1G3"
+    "ILjbNlepBLH5sWQ37y9OqEG0Y7QUs7uxhSYYKCO30jaNsea0w7HBNrc1ojLFMuywMzGAAgAA4AEAADPTDkQAAAAAAAAA"
+    "AAAAAAAAAG1zZ2F6ZW5ldCAwMTIzNDU2Nzg5YWJjZGVm6Rh4aA"
+)
 CALIBRATION = read_calibration(FORMAT_1)
 READING, _ = read_raw(RAW_1)
 
 
 def test_format_1_keeps_its_meaning():
     CALIBRATION.check(SETUP)
-    ray = CALIBRATION.correct(READING)
+    ray, _ = CALIBRATION.correct(READING)
     assert angles_from_vector(READING.ray.direction) == pytest.approx((-10, 12), abs=1e-4)
     assert angles_from_vector(ray.direction) == pytest.approx((-15.865, 14.170), abs=1e-3)
     assert (ray.origin_cm.tolist(), ray.uncertainty_deg) == ([3.75, -5, 62.5], 3)
     assert CALIBRATION.screen.pixel_of(ray) == pytest.approx((1664.59, 722.19), abs=0.01)
 
 
-@pytest.mark.parametrize("calibration", [CALIBRATION, replace(CALIBRATION, screen=None)])
-def test_the_string_is_short_url_safe_and_whole(calibration):
-    text = write_calibration(calibration)
-    assert re.fullmatch(r"[A-Za-z0-9_-]{1,170}", text)
-    assert read_calibration(text) == calibration
+def test_format_2_keeps_its_meaning():
+    calibration, (raw, setup) = read_calibration(FORMAT_2), read_raw(RAW_2)
+    calibration.check(setup)
+    ray, moved = calibration.correct(raw)
+    assert angles_from_vector(ray.direction) == pytest.approx((-9.981, -7.625), abs=1e-3)
+    assert calibration.screen.pixel_of(ray) == pytest.approx((665.76, 321.26), abs=0.01)
+    assert not moved
+
+
+@pytest.mark.parametrize("count", [1, 45, 2000])
+def test_the_string_is_short_url_safe_and_whole(count):
+    sitter = Sitter.drawn(0, quirk_deg=2)
+    text = report_on(sitter.samples(sitter.random.random((count, 2))))["calibration"]
+    assert re.fullmatch(r"[A-Za-z0-9_-]{1,3950}", text)
+    assert write_calibration(read_calibration(text)) == text
 
 
 def test_every_cut_and_every_changed_character_is_refused():
@@ -55,8 +81,8 @@ def test_every_cut_and_every_changed_character_is_refused():
 
 
 def test_a_later_format_is_named():
-    with pytest.raises(BadCalibration, match="format 2"):
-        read_calibration(FORMAT_1.replace("gc1", "gc2"))
+    with pytest.raises(BadCalibration, match="format 3"):
+        read_calibration(FORMAT_1.replace("gc1", "gc3"))
 
 
 def forgeries(text):
@@ -71,14 +97,14 @@ def forgeries(text):
     return st.builds(forge, places, numbers | st.binary(max_size=12), st.none() | places)
 
 
-@given(forgeries(FORMAT_1))
+@given(forgeries(FORMAT_1) | forgeries(FORMAT_2))
 def test_a_forged_calibration_is_refused_or_harmless(text):
     try:
         calibration = read_calibration(text)
         calibration.check(SETUP)
     except (BadCalibration, CalibrationMismatch):
         return
-    ray = calibration.correct(READING)
+    ray, _ = calibration.correct(READING)
     pixel = calibration.screen and calibration.screen.pixel_of(ray)
     assert np.isfinite([*ray.direction, *ray.origin_cm, ray.uncertainty_deg, *(pixel or ())]).all()
 
@@ -118,6 +144,8 @@ def test_the_same_camera_is_the_same_set_up(change):
         ({"model": "itracker"}, "model 'msgazenet', not 'itracker'"),
         ({"fingerprint": "other"}, "weights of fingerprint '0123456789abcdef', not 'other'"),
         ({"mirrored": True}, "mirrored=false, not true"),
+        ({"fisheye": True}, "a pinhole, not a fisheye"),
+        ({"distortion": (-0.2, 0, 0, 0, 0)}, "another distortion"),
         ({"focal_px": 400}, "field of view of 70.0 degrees, not 90.0"),
         ({"width": 480, "height": 640}, "aspect ratio of 1.33, not 0.75"),
         ({"any_size": True, "focal_px": 400}, "focal_px 571, not 400"),

@@ -11,7 +11,7 @@ import numpy as np
 
 from gazeline.calibration.model import Memory
 from gazeline.calibration.physical import CAUSES, FURTHEST, PhysicalModel, Prior
-from gazeline.calibration.residual import POSTURE, Embedding, Residual, rbf
+from gazeline.calibration.residual import Kernel, Residual
 from gazeline.calibration.samples import Samples, clustered
 from gazeline.calibration.text import MOST_REMEMBERED, as_stored
 from gazeline.geometry.arrays import Floats
@@ -28,17 +28,14 @@ _NUDGE = 1e-4
 # Standard deviations in degrees, on each axis, of what the physical model misses.
 _FRAME_DEG, _FLOOR_DEG = 1.0, 0.3  # the noise of one frame, and of the mean of many
 _TARGET_DEG = 1.5  # what the features explain, for the physical fit, which does not see them
-_POSTURE_DEG = 2.0
 _APPEARANCE_DEG = 4.0
 _REMAINING_OFFSET_DEG = 3.0
-_DRIFT_DEG, _DRIFT_TARGETS = 1.0, 60
+_DRIFTS = ((1.0, 15), (1.5, 200))  # each with the count of targets over which it changes
 _STRAY_DEVIATIONS = 3.0
 
-_HALF_LIFE_TARGETS = 300
-_MOST_TARGETS_A_STEP = 16
-"""A request ages the earlier samples by its targets, but a moving dot's are one sitting."""
+RECENT_TARGETS = 6
+"""Samples younger than this are not merged with older ones, so that a sudden drift shows."""
 
-_POSTURE_SHARPNESS = 2.0
 _MERGE_TARGET, _MERGE_ROLL_DEG, _MERGE_AGE = 0.3, 30.0, 0.1
 
 _LATER_NOISE = 3.0
@@ -71,25 +68,19 @@ def robust_fit(samples: Samples, targets: Floats, prior: Prior) -> Floats:
     return deviations
 
 
-def aged(samples: Samples, new_targets: int) -> Samples:
-    """The remembered samples, once so many more targets have come."""
-    step = min(new_targets, _MOST_TARGETS_A_STEP)
-    weight = np.maximum(samples.weight * 0.5 ** (step / _HALF_LIFE_TARGETS), 0.01)
-    return replace(samples, weight=weight, age=np.minimum(samples.age + step, 10_000))
-
-
-def clusters_of(samples: Samples, most: int = MOST_REMEMBERED) -> Floats:
+def clusters_of(samples: Samples) -> Floats:
     """(n,), which samples to merge: those that are alike, of one kind and of about one age."""
     places = np.column_stack(
         [
-            Embedding.of(samples).places(samples),
+            Kernel.of(samples).places(samples),
             samples.target / (samples.target.std(0).max() + 1e-9) * _MERGE_TARGET,
             samples.roll_deg / _MERGE_ROLL_DEG,
             np.log1p(samples.age) * _MERGE_AGE,
+            np.maximum(RECENT_TARGETS - samples.age, 0) * 1e3,
             samples.kind * 1e3,
         ]
     )
-    return clustered(places, samples.weight, most)
+    return clustered(places, samples.weight, MOST_REMEMBERED)
 
 
 def fit(
@@ -98,7 +89,7 @@ def fit(
     """The model to apply and its memory, from at most some hundred samples and a first guess."""
     deviations, trust = _fit_physical(samples, prior, deviations, steps)
     if len(samples) > MOST_REMEMBERED:
-        clusters = clusters_of(samples)
+        clusters = clusters_of(replace(samples, weight=samples.weight * trust))
         merged = samples.merged(clusters, samples.weight * trust)
         alone = np.unique(clusters, return_counts=True)[1] == 1
         trust = np.where(alone, trust[np.unique(clusters)], 1)
@@ -114,8 +105,8 @@ def _fit_physical(
     samples: Samples, prior: Prior, deviations: Floats, steps: int
 ) -> tuple[Floats, Floats]:
     """Generalised least squares, and (n,) how far to trust each sample, from 0 to 1."""
-    postures = Embedding.of(samples).places(samples)[:, -POSTURE:] * _POSTURE_SHARPNESS
-    shared = _POSTURE_DEG**2 * rbf(postures) + _drift(samples.age - samples.age[:, None])
+    shared = _APPEARANCE_DEG**2 * Kernel.of(samples).matrices(samples)[1]
+    shared += _drift(samples.age - samples.age[:, None])
     own = _noise(samples) + _TARGET_DEG**2 * max(len(samples) / _MOST_INDEPENDENT_TARGETS, 1)
     trust, scale = np.ones(len(samples)), 1.0
     spare = max(2 * len(samples) - 4, 0)  # less the offsets and gains, which absorb some
@@ -159,14 +150,20 @@ def _fit_residual(
     samples: Samples, physical: PhysicalModel, trust: Floats
 ) -> tuple[PhysicalModel, Residual]:
     """The Gaussian process. Its offset, and its drift up to now, go into the physical model."""
-    embedding = Embedding.of(samples)
-    kernel = _APPEARANCE_DEG**2 * rbf(embedding.places(samples))
-    kernel += _REMAINING_OFFSET_DEG**2 + _drift(samples.age - samples.age[:, None])
-    noise = np.diag(_noise(samples) + (1 / trust - 1) * _APPEARANCE_DEG**2)
-    pulls = np.linalg.solve(kernel + noise, physical.misses_deg(samples))
-    pitch, yaw = ((_REMAINING_OFFSET_DEG**2 + _drift(samples.age)) @ pulls + physical.offset_deg).tolist()
-    residual = Residual(samples, embedding, _APPEARANCE_DEG**2 * pulls)
+    kernel = Kernel.of(samples)
+    doubt = np.diag((1 / trust - 1) * _APPEARANCE_DEG**2)
+    pulls = np.linalg.solve(covariance(samples, kernel) + doubt, physical.misses_deg(samples))
+    pitch, yaw = (
+        (_REMAINING_OFFSET_DEG**2 + _drift(samples.age)) @ pulls + physical.offset_deg
+    ).tolist()
+    residual = Residual(samples, kernel, _APPEARANCE_DEG**2 * pulls)
     return replace(physical, offset_deg=(pitch, yaw)), residual
+
+
+def covariance(samples: Samples, kernel: Kernel) -> Floats:
+    """(n, n), of what the physical model misses on one axis."""
+    own: Floats = _APPEARANCE_DEG**2 * np.add(*kernel.matrices(samples)) + np.diag(_noise(samples))
+    return own + _REMAINING_OFFSET_DEG**2 + _drift(samples.age - samples.age[:, None])
 
 
 def _noise(samples: Samples) -> Floats:
@@ -176,8 +173,9 @@ def _noise(samples: Samples) -> Floats:
 
 def _drift(targets_apart: Floats) -> Floats:
     """The covariance of an offset that wanders."""
-    covariance: Floats = _DRIFT_DEG**2 * np.exp(-abs(targets_apart) / _DRIFT_TARGETS)
-    return covariance
+    terms = [deg**2 * np.exp(-abs(targets_apart) / targets) for deg, targets in _DRIFTS]
+    total: Floats = np.sum(terms, 0)
+    return total
 
 
 def _step(samples: Samples, prior: Prior, deviations: Floats, precision: Floats) -> Floats:

@@ -18,8 +18,8 @@ _FAMILIAR, _FOREIGN = 1.0, 2.0
 """Between these distances from the nearest sample, in kernel lengths, the uncertainty rises."""
 
 _FOREIGN_UNCERTAINTY = 1.25
-_MOVED = 0.4
-"""From the nearest sample's posture: a turn of 12 degrees, or a shift of 12 cm."""
+_MOVED = 1 / 3
+"""From the nearest sample's posture: a turn of 10 degrees, or a shift of 10 cm."""
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,7 @@ def gather(request: CalibrationRequest, screen_px: Pair | None) -> Observations:
                 "Take all samples with one set-up."
             )
     raws, target_of = [raw for raw, _ in read.values()], of[list(read)]
-    samples = Samples.of(raws, kinds[target_of], places[target_of])
+    samples = Samples.of(raws, kinds[target_of], places[target_of], len(index_of))
     return Observations(
         setup, list(read), raws, samples, target_of, list(index_of), np.bincount(of), kinds, places
     )

@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from gazeline.calibration import checks
+from gazeline.calibration.drift import joined
 from gazeline.calibration.errors import CalibrationMismatch
-from gazeline.calibration.fit import aged, clusters_of, fit, inliers, robust_fit
+from gazeline.calibration.fit import clusters_of, fit, inliers, robust_fit
 from gazeline.calibration.model import Calibration
 from gazeline.calibration.observations import Observations, gather
 from gazeline.calibration.physical import CAUSES, PhysicalModel, Prior, usual_screen
@@ -128,7 +129,7 @@ def _added(
     samples = seen.samples[kept]
     samples = samples.merged(clusters_of(samples), samples.weight)
     if memory:
-        samples = aged(memory.residual.samples, len(seen.targets)) + samples
+        samples = joined(memory.residual.samples, samples, prior.model(start))
     physical, memory = fit(samples, prior, start)
     screen = earlier.screen or physical.screen
     screen = screen and physical.screen and replace(screen, size_px=physical.screen.size_px)

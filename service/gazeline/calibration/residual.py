@@ -6,20 +6,23 @@ from functools import cached_property
 
 import numpy as np
 
-from gazeline.calibration.samples import Samples
+from gazeline.calibration.samples import Samples, squared_distances
 from gazeline.geometry.arrays import Floats
 
 _FEATURE_LENGTH, _HEAD_LENGTH_DEG, _PLACE_LENGTH_CM = 1.0, 30.0, 30.0
 """How far apart two faces may be and still err alike. Features count in their own spread."""
 
+_POSTURE_SHARE, _POSTURE_SHARPNESS = 0.4, 2.5
+"""The variance of the kernel on posture alone, and how many times shorter its lengths are."""
+
 _DEPTH_WEIGHT = 0.5  # depth is measured worse, and matters less
-POSTURE = 5
+_POSTURE = 5
 """How many of an embedding's numbers, at its end, are the head's angles and place."""
 
 
 @dataclass(frozen=True)
-class Embedding:
-    """Puts faces where a distance of one is the kernel's length.
+class Kernel:
+    """How alike two faces err: an RBF on features and posture, and a sharper one on posture alone.
 
     Attributes:
         centre: (FEATURES,), the person's mean, which also stands in for an unknown feature.
@@ -29,9 +32,11 @@ class Embedding:
     feature_length: float
     head_length_deg: float
     place_length_cm: float
+    posture_share: float
+    posture_sharpness: float
 
     @classmethod
-    def of(cls, samples: Samples) -> "Embedding":
+    def of(cls, samples: Samples) -> "Kernel":
         """The one for this person. If their features do not vary, they are ignored."""
         weights = np.sqrt(samples.weight)[:, None] * ~np.isnan(samples.features)
         shares = weights / np.maximum(weights.sum(0), 1e-12)
@@ -39,17 +44,29 @@ class Embedding:
         centre = (shares * features).sum(0)
         spread = math.sqrt((shares * (features - centre) ** 2).sum())
         length = _FEATURE_LENGTH * spread if spread > 1e-4 else math.inf
-        return cls(centre, length, _HEAD_LENGTH_DEG, _PLACE_LENGTH_CM)
+        return cls(
+            centre, length, _HEAD_LENGTH_DEG, _PLACE_LENGTH_CM, _POSTURE_SHARE, _POSTURE_SHARPNESS
+        )
 
-    def __call__(self, features: Floats, head_deg: Floats, origin_cm: Floats) -> Floats:
-        """(..., FEATURES + POSTURE)."""
+    def place(self, features: Floats, head_deg: Floats, origin_cm: Floats) -> Floats:
+        """(..., FEATURES + 5), where a distance of one is the first RBF's length."""
         centred = np.where(np.isnan(features), 0, features - self.centre)
         places: Floats = np.concatenate([centred, head_deg, origin_cm], -1) * self._scales
         return places
 
     def places(self, samples: Samples) -> Floats:
-        """(n, FEATURES + POSTURE)."""
-        return self(samples.features, samples.head_deg, samples.origin_cm)
+        """(n, FEATURES + 5)."""
+        return self.place(samples.features, samples.head_deg, samples.origin_cm)
+
+    def terms(self, face_squares: Floats, posture_squares: Floats) -> tuple[Floats, Floats]:
+        """Both RBFs, from the squared distances between whole places and between their postures."""
+        posture = np.exp(-0.5 * self.posture_sharpness**2 * posture_squares)
+        return np.exp(-0.5 * face_squares), self.posture_share * posture
+
+    def matrices(self, samples: Samples) -> tuple[Floats, Floats]:
+        """Both RBFs (n, n) between all samples."""
+        places = self.places(samples)
+        return self.terms(squared_distances(places), squared_distances(places[:, -_POSTURE:]))
 
     @cached_property
     def _scales(self) -> Floats:
@@ -60,37 +77,34 @@ class Embedding:
 
 @dataclass(frozen=True)
 class Residual:
-    """The mean of a Gaussian process with an RBF kernel. Away from its samples it is zero.
+    """The mean of a Gaussian process. Away from its samples it is zero.
 
     Attributes:
         coefficients_deg: (n, 2), each sample's pull on the pitch and yaw that the network reads.
     """
 
     samples: Samples
-    embedding: Embedding
+    kernel: Kernel
     coefficients_deg: Floats
 
     def at(
         self, features: Floats, head_deg: Floats, origin_cm: Floats
     ) -> tuple[Floats, float, float]:
         """The (2,) residual for one face, and how far the nearest face and posture are."""
-        squares = (self._places - self.embedding(features, head_deg, origin_cm)) ** 2
+        squares = (self._places - self.kernel.place(features, head_deg, origin_cm)) ** 2
         face, posture = (squares @ self._parts).T
-        return np.exp(-0.5 * face) @ self.coefficients_deg, face.min() ** 0.5, posture.min() ** 0.5
+        return (
+            np.add(*self.kernel.terms(face, posture)) @ self.coefficients_deg,
+            face.min() ** 0.5,
+            posture.min() ** 0.5,
+        )
 
     @cached_property
     def _places(self) -> Floats:
-        return self.embedding.places(self.samples)
+        return self.kernel.places(self.samples)
 
     @cached_property
     def _parts(self) -> Floats:
         parts = np.ones((self._places.shape[1], 2))
-        parts[:-POSTURE, 1] = 0
+        parts[:-_POSTURE, 1] = 0
         return parts
-
-
-def rbf(places: Floats) -> Floats:
-    """(n, n), the kernel between places (n, d)."""
-    squares = (places**2).sum(1)
-    kernel: Floats = np.exp(np.minimum(places @ places.T - (squares + squares[:, None]) / 2, 0))
-    return kernel

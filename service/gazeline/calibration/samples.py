@@ -15,6 +15,8 @@ PIXEL, POINT, ANGLE = range(3)
 """The kinds of target."""
 
 _USUAL_UNCERTAINTY_DEG = 4.0
+_MOST_TARGETS_A_REQUEST = 16
+"""A moving dot has hundreds, but they are one short sitting."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Samples:
         kind: (n,), of the target.
         target: (n, 2), in shares of the screen's size, in cm, or in degrees.
         weight: (n,), how many usual frames each is worth.
-        age: (n,), how many targets have been added since.
+        age: (n,), how many other targets came with it or after it.
     """
 
     read_deg: Floats
@@ -44,8 +46,8 @@ class Samples:
     age: Floats
 
     @classmethod
-    def of(cls, raws: Sequence[Raw], kind: Floats, target: Floats) -> "Samples":
-        """One for each frame."""
+    def of(cls, raws: Sequence[Raw], kind: Floats, target: Floats, targets: int) -> "Samples":
+        """One for each frame of a request with so many distinct targets."""
         origin_cm = np.array([raw.ray.origin_cm for raw in raws])
         level = _facing_from_camera(origin_cm, np.zeros(len(raws)))
         x, y, _ = np.einsum("nij,nj->in", level, [raw.eye_line_cm for raw in raws])
@@ -61,7 +63,7 @@ class Samples:
             kind,
             target,
             (_USUAL_UNCERTAINTY_DEG / uncertainty_deg.clip(2, 40)) ** 2,
-            np.zeros(len(raws)),
+            np.full(len(raws), min(targets, _MOST_TARGETS_A_REQUEST) - 1.0),
         )
 
     def __len__(self) -> int:
@@ -129,10 +131,9 @@ def clustered(places: Floats, weight: Floats, most: int) -> Floats:
     """
     clusters, places, weight = np.arange(len(places)), places.copy(), weight.copy()
     while len(alive := np.unique(clusters)) > most:
-        at, lightness = places[alive], 1 / weight[alive]
-        squares = (at**2).sum(1)
-        costs = (squares + squares[:, None] - 2 * at @ at.T) / (lightness + lightness[:, None])
-        costs += 1e-9 * abs(alive - alive[:, None])  # or equal frames would all want the first
+        lightness = 1 / weight[alive]
+        costs = squared_distances(places[alive]) / (lightness + lightness[:, None])
+        costs += 1e-7 * abs(alive - alive[:, None])  # or equal frames would all want the first
         np.fill_diagonal(costs, np.inf)
         nearest, used = costs.argmin(1), set()
         cheapest = costs.min(1).argsort()[: min(len(alive) - most, len(alive) // 2)]
@@ -143,6 +144,13 @@ def clustered(places: Floats, weight: Floats, most: int) -> Floats:
                 places[a] += weight[b] / weight[a] * (places[b] - places[a])
                 clusters[clusters == b] = a
     return clusters
+
+
+def squared_distances(places: Floats) -> Floats:
+    """(n, n), between places (n, d)."""
+    squares = (places**2).sum(1)
+    distances: Floats = np.maximum(squares + squares[:, None] - 2 * places @ places.T, 0)
+    return distances
 
 
 def _facing_from_camera(origin_cm: Floats, roll_deg: Floats) -> Floats:

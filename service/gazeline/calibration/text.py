@@ -7,7 +7,7 @@ import io
 import math
 import re
 import struct
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from gazeline.calibration.errors import BadCalibration
 from gazeline.calibration.model import Calibration, Memory
 from gazeline.calibration.physical import CAUSES, FURTHEST, PhysicalModel, Prior
 from gazeline.calibration.raw import FEATURES
-from gazeline.calibration.residual import Embedding, Residual
+from gazeline.calibration.residual import Kernel, Residual
 from gazeline.calibration.samples import ANGLE, Samples
 from gazeline.calibration.setup import Setup
 from gazeline.geometry.arrays import Floats
@@ -26,7 +26,7 @@ MOST_REMEMBERED = 45
 """As many samples as fit into 4,000 characters."""
 
 _PERSON, _SCREEN = struct.Struct("<10f?"), struct.Struct("<7f")
-_MEMORY = struct.Struct(f"<???{CAUSES}e4fB")
+_MEMORY = struct.Struct(f"<???{CAUSES}ef4efB")
 _CENTRE = np.dtype(("<f2", FEATURES))
 _ROW = np.dtype(
     [
@@ -48,7 +48,7 @@ _OFFSET, _GAIN, _LEAK, _HEAD, _SCALE = (-200, 200), (0.2, 5), (-2, 2), (-4, 4), 
 _CM, _PX, _PLACE, _TILT = (1e-5, 1e4), (1, 1e5), (-1e4, 1e4), (-60, 60)
 _PERSON_RANGES = (_OFFSET, _OFFSET, _GAIN, _LEAK, _LEAK, _GAIN, _HEAD, _HEAD, _SCALE, _SCALE)
 _SCREEN_RANGES = (_CM, _CM, _PX, _PX, _PLACE, _PLACE, _TILT)
-_LENGTHS = (1e-5, math.inf), (1, 1e3), (1, 1e3)
+_LENGTHS = (1e-5, math.inf), (1, 1e3), (1, 1e3), (0, 100), (0, 100)
 _MEMORY_RANGES = (*[(-FURTHEST, FURTHEST)] * CAUSES, *_LENGTHS, (1e-7, 1e4))
 """Wider than any fit, and narrow enough that a forged string still gives finite answers."""
 
@@ -57,7 +57,6 @@ def write_calibration(calibration: Calibration) -> str:
     """The string, in format 2."""
     assert calibration.memory, "only a fit is written"
     prior, residual = calibration.memory.prior, calibration.memory.residual
-    embedding = residual.embedding
     rows, centre, step = _pack_rows(residual.samples, residual.coefficients_deg)
     parts = (
         _pack_physical(calibration.physical, calibration.uncertainty_scale),
@@ -65,7 +64,7 @@ def write_calibration(calibration: Calibration) -> str:
         _MEMORY.pack(
             *(prior.size_known, prior.place_known, prior.fitted),
             *calibration.memory.deviations,
-            *(embedding.feature_length, embedding.head_length_deg, embedding.place_length_cm),
+            *astuple(residual.kernel)[1:],
             *(step, len(rows)),
         ),
         centre.tobytes() + rows.tobytes() + calibration.setup.pack(),
@@ -101,7 +100,7 @@ def _unpack(payload: io.BytesIO, version: int) -> Calibration:
         return Calibration(Setup.unpack(payload.read(), version), physical, uncertainty_scale)
     usual, _ = _unpack_physical(payload)
     size_known, place_known, fitted, *numbers, count = _MEMORY.unpack(payload.read(_MEMORY.size))
-    *deviations, feature_length, head_deg, place_cm, step = _within(numbers, _MEMORY_RANGES)
+    *numbers, step = _within(numbers, _MEMORY_RANGES)
     [centre] = np.frombuffer(payload.read(_CENTRE.itemsize), _CENTRE, 1)
     rows = np.frombuffer(payload.read(count * _ROW.itemsize), _ROW, count)
     setup = Setup.unpack(payload.read(), version)
@@ -115,11 +114,11 @@ def _unpack(payload: io.BytesIO, version: int) -> Calibration:
     ):
         raise ValueError("no such samples")
     samples = _unpack_rows(rows, centre, step)
-    embedding = Embedding(Embedding.of(samples).centre, feature_length, head_deg, place_cm)
-    residual = Residual(samples, embedding, rows["coefficients_deg"].astype(float))
+    kernel = Kernel(Kernel.of(samples).centre, *numbers[CAUSES:])
+    residual = Residual(samples, kernel, rows["coefficients_deg"].astype(float))
     prior = Prior(usual, setup.lens_known, size_known, place_known, fitted)
     return Calibration(
-        setup, physical, uncertainty_scale, Memory(prior, np.array(deviations), residual)
+        setup, physical, uncertainty_scale, Memory(prior, np.array(numbers[:CAUSES]), residual)
     )
 
 
@@ -150,7 +149,7 @@ def _pack_rows(samples: Samples, coefficients_deg: Floats) -> tuple[Floats, Floa
     Both lie on a grid of a power of two, so that storing a row again does not move it.
     """
     known = np.nan_to_num(samples.features)
-    middle = Embedding.of(samples).centre
+    middle = Kernel.of(samples).centre
     reach = np.where(np.isnan(samples.features), 0, abs(known - middle)).max()
     step = 2.0 ** math.ceil(math.log2(max(reach / 126, abs(middle).max() / 2000, 1e-6)))
     centre = (np.round(middle / step) * step).astype(_CENTRE.base)
