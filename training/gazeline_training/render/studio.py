@@ -9,8 +9,8 @@ from gazeline.geometry.arrays import Floats, Pixels
 from gazeline.geometry.camera import Camera
 from gazeline.geometry.directions import unit
 from gazeline.geometry.view import View
-from gazeline.models.estimate import OPEN_FROM_CM
 from gazeline.models.eye_patches import DISTANCE_CM, FOCAL_PX, eye_views
+from gazeline.models.eye_state import OPEN_FROM_CM
 from gazeline_training.data.rows import CLOSED, EYE_VIEW_SIZE, HIDDEN, OPEN
 from gazeline_training.render.backdrop import random_backdrop
 from gazeline_training.render.facekit import FaceKit
