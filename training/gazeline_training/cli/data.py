@@ -23,6 +23,7 @@ def render(
     faces: Annotated[int, Option(min=0, help="Scenes for every network.")] = 10_000,
     frames: Annotated[int, Option(min=0, help="Webcam frames of people at a laptop.")] = 200,
     routines: Annotated[int, Option(min=0, help="People who calibrate, 97 frames each.")] = 0,
+    lowered: Annotated[bool, Option("--lowered", help="Everyone looks far down.")] = False,
     seed: Annotated[int, Option(min=0, help="Other seeds give other people.")] = 0,
     crop_px: common.CropPx = 64,
     workers: _Workers = _CORES,
@@ -36,7 +37,7 @@ def render(
     with plain_errors():
         if not any(scenes.values()):
             raise ValueError("nothing to render: every count is 0")
-        render_set(facekit, out, scenes, seed, crop_px, workers)
+        render_set(facekit, out, scenes, seed, crop_px, workers, lowered)
         if faces or crops or eyes or frames:
             typer.echo(f"Contact sheet: {write_contact_sheet(out)}")
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from gazeline.faces.face import Face
-from gazeline.faces.landmarks import CROP_CM, CROP_PX, FaceNetwork, view_of_face
+from gazeline.faces.landmarks import CROP_CM, CROP_PX, view_of_face
 from gazeline.geometry.arrays import Floats, Pixels
 from gazeline.geometry.camera import Camera
 from gazeline.geometry.directions import HeadPose
@@ -15,13 +15,14 @@ from gazeline.geometry.view import View
 from gazeline.models.eye_patches import eye_views
 from gazeline.models.face_crops import frame_face
 from gazeline_training.data import rows
+from gazeline_training.data.first_face_network import first_face_network
 from gazeline_training.data.rows import EYE_VIEW_SIZE, FACE_VIEW_CM, FACE_VIEW_PX, Kind, Row
 from gazeline_training.render.backdrop import random_backdrop
 from gazeline_training.render.painter import Exposure
 from gazeline_training.render.person import Person
 from gazeline_training.render.scene import Scene
 from gazeline_training.render.sensor import add_grain, random_response
-from gazeline_training.render.sitting import random_scenes
+from gazeline_training.render.sitting import lowered_scenes, random_scenes
 from gazeline_training.render.studio import Studio, Truth, before_backdrop
 
 _CAMERA = Camera(1000, (0, 0))  # any will do: every picture is drawn through a virtual one
@@ -45,11 +46,14 @@ class _Room:
         return response.develop(before_backdrop(seen, fitted))
 
 
-def eye_rows(studio: Studio, identity: int, scenes: int) -> Iterator[tuple[Kind, Row]]:
+def eye_rows(
+    studio: Studio, identity: int, scenes: int, lowered: bool = False
+) -> Iterator[tuple[Kind, Row]]:
     """The right and the left eye of each scene, cut where the eyes truly are."""
     random = np.random.default_rng([identity, 3])
-    person = studio.seat(identity, sunglasses=random.random() < _SUNGLASSES_SHARE)
-    sitting = list(random_scenes(random, scenes))
+    sunglasses = random.random() < _SUNGLASSES_SHARE and not lowered
+    person = studio.seat(identity, sunglasses=sunglasses, drooping_lashes=lowered)
+    sitting = list((lowered_scenes if lowered else random_scenes)(random, scenes))
     wall = np.full((1, 1, 3), 0.4 * random.random(), np.float32)
     room = _random_room(random, wall * sitting[0].lighting.backdrop)
     for scene in sitting:
@@ -59,13 +63,14 @@ def eye_rows(studio: Studio, identity: int, scenes: int) -> Iterator[tuple[Kind,
 
 
 def face_rows(
-    studio: Studio, identity: int, scenes: int, crop_px: int, network: FaceNetwork
+    studio: Studio, identity: int, scenes: int, crop_px: int, lowered: bool = False
 ) -> Iterator[tuple[Kind, Row]]:
-    """The face of each scene, with its eyes and iTracker's crops cut where `network` finds them."""
+    """The face of each scene, with its eyes and iTracker's crops cut where it is found."""
     random = np.random.default_rng([identity, 3])
     sunglasses, face_mask = random.random(2) < (_SUNGLASSES_SHARE, _FACE_MASK_SHARE)
-    about = describe(identity, studio.seat(identity, sunglasses=sunglasses, face_mask=face_mask))
-    sitting = list(random_scenes(random, scenes))
+    outfit = {"sunglasses": sunglasses and not lowered, "face_mask": face_mask}
+    about = describe(identity, studio.seat(identity, None, **outfit, drooping_lashes=lowered))
+    sitting = list((lowered_scenes if lowered else random_scenes)(random, scenes))
     backdrop = random_backdrop(random, FACE_VIEW_PX, FACE_VIEW_PX)
     room = _random_room(random, backdrop * sitting[0].lighting.backdrop)
     for scene in sitting:
@@ -73,7 +78,7 @@ def face_rows(
         view = view_of_face(face, _CAMERA, FACE_VIEW_PX, FACE_VIEW_CM)
         [whole] = studio.draw([view])
         picture = room.develop(whole, whole.level)
-        found = _as_found(face, add_grain(picture, 2, random), view, network)
+        found = _as_found(face, add_grain(picture, 2, random), view)
 
         views = eye_views(found, _CAMERA, EYE_VIEW_SIZE)
         eyes = studio.draw(views)
@@ -115,11 +120,11 @@ def _eyes(
         yield row | {"state": truth.states[side], "left": side == 1}
 
 
-def _as_found(face: Face, rgb: Pixels, view: View, network: FaceNetwork) -> Face:
-    """The face as the network reads it from the view's picture; the true one if it loses it."""
+def _as_found(face: Face, rgb: Pixels, view: View) -> Face:
+    """The face as the face network reads it from the view's picture, unless it loses it."""
     focal_px = view.focal_px * (CROP_PX / CROP_CM) / (FACE_VIEW_PX / FACE_VIEW_CM)
     crop = View(view.lens, np.eye(3), focal_px, (CROP_PX, CROP_PX))
-    read = network.read(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), crop)
+    read = first_face_network().read(cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), crop)
     assert read.head and read.landmarks_px is not None
     missed_px = np.linalg.norm(read.eye_centres_px - view.from_image(face.eye_centres_px), axis=1)
     if missed_px.max() > _LOST_FROM_CM * FACE_VIEW_PX / FACE_VIEW_CM:

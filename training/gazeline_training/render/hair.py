@@ -1,6 +1,6 @@
 """Hair on the head, strays across the face, and lashes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -106,6 +106,16 @@ class Lashes:
         side = np.array([self.half_width, 0, 0])
         a, b, c, d = roots - side, roots + side, knees - 0.7 * side, knees + 0.7 * side
         return np.stack([a, b, d, a, d, c, c, d, tips], 1).reshape(-1, 3)
+
+
+def drooping(lashes: Lashes, random: np.random.Generator) -> Lashes:
+    """Thick, straight upper lashes that point down, and so veil a lowered eye from above."""
+    return replace(
+        lashes,
+        tilts=lashes.tilts - (0, random.uniform(0, 0.45), 0),
+        curl=lashes.curl * random.uniform(-0.2, 0.5),
+        half_width=random.uniform(0.16, 0.32),
+    )
 
 
 def random_lashes(random: np.random.Generator, mascara: bool, monolid: float) -> list[Lashes]:

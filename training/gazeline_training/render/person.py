@@ -8,7 +8,7 @@ from gazeline.geometry.arrays import Floats, Pixels
 from gazeline_training.render import complexion
 from gazeline_training.render.anatomy import Anatomy, random_anatomy
 from gazeline_training.render.complexion import Uniforms
-from gazeline_training.render.hair import Lashes, random_hair, random_lashes
+from gazeline_training.render.hair import Lashes, drooping, random_hair, random_lashes
 from gazeline_training.render.mesh import Mesh
 from gazeline_training.render.occluders import FaceMask, random_face_mask
 from gazeline_training.render.props import Prop
@@ -46,6 +46,7 @@ def random_person(
     *,
     sunglasses: bool = False,
     face_mask: bool = False,
+    drooping_lashes: bool = False,
 ) -> Person:
     """The person with this number. `spectacles` puts a pair on or takes it off."""
     random = np.random.default_rng([identity, 0])
@@ -62,7 +63,7 @@ def random_person(
     if sunglasses:
         pair, spectacles = as_sunglasses(pair, outfit), True
     lash = np.full(3, 0.004) if made_up else np.minimum(hair * 0.35, 0.07)
-    return Person(
+    person = Person(
         anatomy,
         tone,
         complexion.skin_uniforms(skin, hair, anatomy.monolid, made_up, random),
@@ -74,3 +75,7 @@ def random_person(
         pair if (habitually if spectacles is None else spectacles) else None,
         random_face_mask(outfit) if face_mask else None,
     )
+    if not drooping_lashes:
+        return person
+    upper, lower = person.lashes
+    return replace(person, lashes=[drooping(upper, outfit), lower])

@@ -33,6 +33,7 @@ class Expression:
             `_R` moves both sides.
         downward_droop_mm: how much further the upper lid sinks in a look far down. It may then
             cover the top of the pupil.
+        narrowed_to_mm: the gap between relaxed lids that leave only a slit before the pupil.
     """
 
     closure: tuple[float, float] = (0.0, 0.0)
@@ -41,6 +42,7 @@ class Expression:
     pupil_radius_mm: float = 1.8
     shapes: dict[str, float] = field(default_factory=dict)
     downward_droop_mm: float = 0.0
+    narrowed_to_mm: float | None = None
 
 
 @dataclass(frozen=True)
@@ -138,6 +140,9 @@ class _Lids:
         droop = expression.downward_droop_mm * ramp(0, -4.5, pupil)
         upper = np.clip(upper - droop, pupil + _LIDS_CLEAR_PUPIL[0] - 0.4 * droop, 8.5)
         lower = min(lower, pupil - _LIDS_CLEAR_PUPIL[1])
+        if (gap := expression.narrowed_to_mm) and gap < upper - lower:
+            lower += 0.75 * (pupil - 0.75 * gap - lower)
+            upper = lower + gap
         rise = upper - self.upper
         self._add("eyeWide" if rise > 0 else "eyeBlink", rise / 4.5 if rise > 0 else -rise / 10)
         arch = np.sin(np.pi * across) ** 0.9

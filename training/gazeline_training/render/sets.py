@@ -13,7 +13,6 @@ from typing import Literal
 import cv2
 from rich.progress import track
 
-from gazeline_training.data.first_face_network import first_face_network
 from gazeline_training.data.rows import Kind, Row, write_shard
 from gazeline_training.render.batches import eye_rows, face_rows
 from gazeline_training.render.facekit import FaceKit
@@ -42,6 +41,7 @@ class _Job:
     subject: Subject
     people: range
     crop_px: int
+    lowered: bool
 
     @property
     def last_file(self) -> Path:
@@ -55,10 +55,20 @@ class _Job:
 
 
 def render_set(
-    facekit: Path, folder: Path, scenes: dict[Subject, int], seed: int, crop_px: int, workers: int
+    facekit: Path,
+    folder: Path,
+    scenes: dict[Subject, int],
+    seed: int,
+    crop_px: int,
+    workers: int,
+    lowered: bool = False,
 ) -> None:
-    """Render at least so many scenes of each subject. Other seeds give other people."""
-    _claim(folder, {"source": "renders", "seed": seed, "crop_px": crop_px})
+    """Render at least so many scenes of each subject. Other seeds give other people.
+
+    With `lowered`, everyone in the rows for training looks far down.
+    """
+    about = {"source": "renders", "seed": seed, "crop_px": crop_px}
+    _claim(folder, about | {"lowered": True} if lowered else about)
     kit = facekit if facekit.is_file() else folder / "facekit.npz"
     if not kit.exists():
         FaceKit.read(facekit).save(kit)
@@ -66,7 +76,7 @@ def render_set(
     for subject, count in scenes.items():
         first, step = seed * _PEOPLE_PER_SEED + _FIRST_PERSON[subject], _PEOPLE_PER_JOB[subject]
         starts = range(first, first - (-count // _SCENES_PER_PERSON[subject]), step)
-        jobs += [_Job(kit, folder, subject, range(s, s + step), crop_px) for s in starts]
+        jobs += [_Job(kit, folder, subject, range(s, s + step), crop_px, lowered) for s in starts]
 
     # The workers inherit these: one thread each is faster than a pool of threads in each.
     os.environ.update(LP_NUM_THREADS="0", OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
@@ -104,9 +114,9 @@ def _run(job: _Job) -> None:
     shards: dict[Kind, list[Row]] = defaultdict(list)
     for identity in job.people:
         for kind, row in (
-            eye_rows(studio, identity, scenes)
+            eye_rows(studio, identity, scenes, job.lowered)
             if job.subject == "eyes"
-            else face_rows(studio, identity, scenes, job.crop_px, first_face_network())
+            else face_rows(studio, identity, scenes, job.crop_px, job.lowered)
         ):
             shards[kind].append(row)
     if job.subject == "crops":

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gazeline.geometry.arrays import Floats
-from gazeline.geometry.directions import HeadPose, axes_along, unit
+from gazeline.geometry.directions import HeadPose, axes_along, unit, vector_from_angles
 from gazeline_training.render.lighting import Lighting, random_lighting
 from gazeline_training.render.occluders import random_hand
 from gazeline_training.render.scene import (
@@ -18,6 +18,7 @@ from gazeline_training.render.scene import (
 )
 
 _AT_A_SCREEN_SHARE, _HAND_SHARE, _BLINK_SHARE = 0.62, 0.04, 0.13
+_LOWERED_BLINK_SHARE = 0.07
 _RIGHTWARD = np.array([1.0, 0, 0])
 
 
@@ -99,6 +100,28 @@ def random_scenes(random: np.random.Generator, count: int) -> Iterator[Scene]:
         else:
             scene = replace(random_scene(random, origin_cm), lighting=sitting.lighting)
         yield replace(scene, hand=random_hand(random)) if random.random() < _HAND_SHARE else scene
+
+
+def lowered_scenes(random: np.random.Generator, count: int) -> Iterator[Scene]:
+    """Looks far down a monitor, which a camera above the head sees as a dark slit or not at all."""
+    sitting = random_sitting(random, laptop=False)
+    shade = {
+        "lid_shade": random.uniform(0.75, 0.96),
+        "lid_shade_depth": random.uniform(4, 10),
+        "canthus_shade": random.uniform(0.3, 0.8),
+    }
+    lighting = replace(sitting.lighting, uniforms=sitting.lighting.uniforms | shade)
+    narrowness, origin_cm = random.uniform(0.7, 1.35), np.array([0, 0, random.uniform(40, 70)])
+    for _ in range(count):
+        pitch_deg, yaw_deg = random.uniform((-48, -28), (-18, 28))
+        nod_deg = np.clip(pitch_deg * random.uniform(0.3, 0.8), -33, -5)
+        head = HeadPose(nod_deg, random.normal(0.4 * yaw_deg, 8), random.normal(0, 4))
+        gap_mm = narrowness * np.interp(pitch_deg, (-48, -18), (2.3, 5.2)) + random.normal(0, 0.3)
+        expression = replace(random_expression(random, 0), narrowed_to_mm=max(gap_mm, 2))
+        if random.random() < _LOWERED_BLINK_SHARE:
+            expression = replace(expression, closure=(1, 1))
+        target_cm = origin_cm + vector_from_angles(pitch_deg, yaw_deg) * origin_cm[2] * 1.2
+        yield Scene(head, origin_cm, target_cm, lighting, expression, display=sitting.display)
 
 
 def _at_work(sitting: Sitting, random: np.random.Generator) -> Scene:
