@@ -8,7 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from gazeline.client import Client
+    from gazeline.client import AsyncClient, Client
     from gazeline.errors import GazelineError
     from gazeline.media.drawing import draw
     from gazeline.predictor import Predictor, calibrate, predict
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Answer",
+    "AsyncClient",
     "Client",
     "GazelineError",
     "Predictor",
@@ -29,6 +30,7 @@ __all__ = [
 
 _HOMES = {
     "Answer": "schema.answer",
+    "AsyncClient": "client",
     "Client": "client",
     "GazelineError": "errors",
     "Predictor": "predictor",

@@ -48,7 +48,9 @@ class Raw:
         nose = face.head.nose if face.head else -face.origin_cm
         if features is None:
             return cls(ray, eye_line_cm, nose)
-        return cls(ray, eye_line_cm, nose, (features @ _projection(*features.shape)).ravel())
+        if features.size != FEATURES:
+            features = features @ _projection(*features.shape)
+        return cls(ray, eye_line_cm, nose, features.ravel())
 
     @property
     def facing_from_camera(self) -> Floats:
@@ -91,10 +93,10 @@ def read_raw(text: str) -> tuple[Raw, Setup]:
 
 @cache
 def _projection(parts: int, width: int) -> Floats:
-    """A random projection of each part, which keeps distances, and serves any network.
+    """A random projection of each part, which keeps distances, for features of another width.
 
     Its signs come from a hash, since NumPy may change what a seed gives.
     """
     count = width * FEATURES // parts
     bits = np.frombuffer(hashlib.shake_128(b"gazeline").digest(count), np.uint8) & 1
-    return ((bits * 2.0 - 1) / math.sqrt(width)).reshape(width, -1).astype(np.float32)
+    return np.array((bits * 2.0 - 1) / math.sqrt(width), np.float32).reshape(width, -1)

@@ -181,7 +181,7 @@ def _with_uncertainty(
     if error_deg is None:
         return calibration
     expected_deg = np.mean([raw.ray.uncertainty_deg for raw in seen.raws], where=kept)
-    scale = float(np.clip(error_deg / max(expected_deg, 0.1), *_UNCERTAINTY_SCALES))
+    scale = float(np.clip(error_deg / max(float(expected_deg), 0.1), *_UNCERTAINTY_SCALES))
     if earlier:
         share = len(seen.targets) / (len(seen.targets) + _SCALE_COUNTS_AS)
         scale = earlier.uncertainty_scale + share * (scale - earlier.uncertainty_scale)

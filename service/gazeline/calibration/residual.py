@@ -72,7 +72,8 @@ class Kernel:
     def _scales(self) -> Floats:
         head, place = self.head_length_deg, self.place_length_cm
         lengths = [self.feature_length] * len(self.centre), [head, head, place, place]
-        return 1 / np.concatenate([*lengths, [place / _DEPTH_WEIGHT]])
+        scales: Floats = 1 / np.concatenate([*lengths, [place / _DEPTH_WEIGHT]])
+        return scales
 
 
 @dataclass(frozen=True)

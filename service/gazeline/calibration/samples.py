@@ -98,7 +98,10 @@ class Samples:
         with np.errstate(invalid="ignore"):
             features = shares @ np.where(known, self.features, 0) / (shares @ known)
         return Samples(
-            *(shares @ column for column in self._columns[:4]),
+            shares @ self.read_deg,
+            shares @ self.head_deg,
+            shares @ self.origin_cm,
+            shares @ self.roll_deg,
             features,
             self.kind[members.argmax(1)],
             shares @ self.target,

@@ -1,7 +1,7 @@
-"""A client for a running service. It loads no model."""
+"""Clients for a running service. They load no model."""
 
-from gazeline.client.client import Client
-from gazeline.client.stream import Stream
+from gazeline.client.asynchronous import AsyncClient, AsyncStream
+from gazeline.client.blocking import Client, Stream
 from gazeline.client.wire import ServiceError
 
-__all__ = ["Client", "ServiceError", "Stream"]
+__all__ = ["AsyncClient", "AsyncStream", "Client", "ServiceError", "Stream"]

@@ -7,7 +7,7 @@ from typing import Any
 from PIL import Image
 
 from gazeline.errors import GazelineError
-from gazeline.media.images import ImageLike, file_or_picture
+from gazeline.media.decode import Picture
 
 _JPEG_QUALITY = 90
 
@@ -32,12 +32,12 @@ class ServiceError(GazelineError):
         return cls(problem["detail"], problem["code"], problem["status"], frame)
 
 
-def encode(image: ImageLike) -> bytes:
-    """A file as it is, and an array as a JPEG."""
-    if isinstance(picture := file_or_picture(image), bytes):
-        return picture
+def encode(image: bytes | Picture) -> bytes:
+    """A file as it is, and pixels as a JPEG."""
+    if isinstance(image, bytes):
+        return image
     file = io.BytesIO()
-    Image.fromarray(picture.pixels).save(file, "JPEG", quality=_JPEG_QUALITY)
+    Image.fromarray(image.pixels).save(file, "JPEG", quality=_JPEG_QUALITY)
     return file.getvalue()
 
 

@@ -63,8 +63,8 @@ def _exposure(eyes: Pixels, apart_px: float) -> tuple[float, float]:
     size = max(round(eyes.shape[1] / step), 1), max(round(eyes.shape[0] / step), 1)
     patch = cv2.resize(eyes, size).astype("f")
     fine = cv2.GaussianBlur(patch, (5, 5), 1.1)
-    fine, coarse = (cv2.norm(cv2.Laplacian(each, -1)) for each in (fine, cv2.blur(fine, (5, 5))))
-    return mean.item() + deviation.item(), 1 - coarse / (fine + 1e-6)
+    detail, rest = (cv2.norm(cv2.Laplacian(each, -1)) for each in (fine, cv2.blur(fine, (5, 5))))
+    return mean.item() + deviation.item(), 1 - rest / (detail + 1e-6)
 
 
 def _surroundings(frame: Frame, x: float, y: float, apart_px: float) -> float:
