@@ -1,9 +1,12 @@
+import asyncio
+
+import cv2
 import numpy as np
 import pytest
 
 import gazeline
-from clips import CENTRE, DOTS, jpeg, pose
-from gazeline.client import Client, ServiceError
+from clips import CENTRE, DOTS, FRAME_MS, filmed, jpeg, pose
+from gazeline.client import Client, ServiceError, messages
 from gazeline.schema.keywords import GazeKeywords, StreamKeywords
 from gazeline.schema.options import Options, StreamOptions
 from servers import free_ports, serving
@@ -61,3 +64,48 @@ def test_keys_and_refusals():
         assert codes(Client(url)) == {"bad_key"}
         assert codes(Client(url, key="s3cret")) == {"unsupported_image"}
     assert codes(Client(f"127.0.0.1:{free_ports(1)[0]}")) == {"unreachable"}
+
+
+def test_the_asyncio_client_gives_what_the_blocking_one_does(client, server):
+    async def ask():
+        async with gazeline.AsyncClient(str(server.http.base_url)) as other:
+            answers = await asyncio.gather(other.gaze(FACE), other.gaze(FACE, mirrored=True))
+            sample = {"face": answers[0]["faces"][0], "target": {"x_cm": 0, "y_cm": -5}}
+            report = await other.calibrate([sample])
+            async with other.stream() as stream:
+                with pytest.raises(ServiceError, match="does not start like an image"):
+                    await stream.gaze(b"text")
+                await stream.change(calibration=report["calibration"])
+                streamed = await stream.gaze(FACE, t_ms=7)
+        with pytest.raises(ServiceError, match="No gazeline answers"):
+            await gazeline.AsyncClient(f"127.0.0.1:{free_ports(1)[0]}").gaze(FACE)
+        return answers, sample, report, streamed
+
+    answers, sample, report, streamed = asyncio.run(ask())
+    assert answers == [client.gaze(FACE), client.gaze(FACE, mirrored=True)]
+    assert report == client.calibrate([sample])
+    assert (streamed["frame"], streamed["t_ms"], streamed["faces"][0]["calibrated"]) == (1, 7, True)
+    assert client.calibrate([sample], calibration=report["calibration"])["error_deg"] < 0.5
+
+
+def test_a_stream_of_arrays_sends_the_face_alone_and_gets_the_same_gaze(client, monkeypatch):
+    frames = [
+        cv2.resize(each, (960, 720)) for each in filmed([CENTRE] * 30 + [None, CENTRE, CENTRE])
+    ]
+    frames = [cv2.copyMakeBorder(each, 0, 0, 160, 160, cv2.BORDER_REFLECT) for each in frames]
+    sizes, encode = [], messages.encode
+    monkeypatch.setattr(
+        messages, "encode", lambda image: sizes.append(len(data := encode(image))) or data
+    )
+
+    def play(face_only):
+        with client.stream(face_only, smooth=False) as stream:
+            answers = [stream.gaze(each, n * FRAME_MS) for n, each in enumerate(frames)]
+        assert {(*answer["image"].values(), len(answer["faces"])) for answer in answers[-2:]} == {
+            (1280, 720, 1)
+        }
+        return np.array([list(answer["faces"][0]["point"].values()) for answer in answers[:30]])
+
+    cropped, whole = play(True), play(False)
+    assert np.mean(sizes[1:30]) < np.mean(sizes[33:63]) / 5
+    assert cropped.mean(0) == pytest.approx(whole.mean(0), abs=0.4)

@@ -1,5 +1,4 @@
 import base64
-import zlib
 from contextlib import suppress
 
 import numpy as np
@@ -39,33 +38,6 @@ def test_exif_orientation_is_applied_once(kind, orientation):
     picture = decode(turned(upright, orientation, kind), LIMIT)
     assert picture.size == (160, 96)
     assert difference(picture.pixels, upright) < 3
-
-
-@pytest.fixture
-def all_are_large(monkeypatch):
-    """Lowers the size from which images are read in bands."""
-    return lambda: monkeypatch.setattr("gazeline.media.decode._LARGE_PIXELS", 0)
-
-
-@pytest.mark.parametrize("colour", [False, True])
-def test_reading_in_bands_changes_no_pixel(all_are_large, colour):
-    wide = np.asarray(PORTRAIT)[:129, :300]
-    png, *others = (turned(wide, 6, kind) for kind in ("PNG", "JPEG", "TIFF"))
-    start, end = png.index(b"eXIf") - 4, png.index(b"IDAT") - 4
-    exif_last = png[:start] + png[end:-12] + png[start:end] + png[-12:]
-    files = [PNG + b"trailing bytes", png, exif_last, *others, *(make() for make in FILES.values())]
-    whole = [decode(file, LIMIT, colour=colour).pixels for file in files]
-    all_are_large()
-    for file, pixels in zip(files, whole, strict=True):
-        assert np.array_equal(decode(file, LIMIT, colour=colour).pixels, pixels)
-
-
-def test_a_large_png_that_ends_early_is_damaged(all_are_large):
-    all_are_large()
-    taller = b"IHDR" + PNG[16:20] + (600).to_bytes(4) + PNG[24:29]
-    for file in (PNG[:-1000], PNG[:12] + taller + zlib.crc32(taller).to_bytes(4) + PNG[33:]):
-        with pytest.raises(DamagedImage):
-            decode(file, LIMIT)
 
 
 @pytest.mark.parametrize("side", [9000, 60_000])
@@ -109,8 +81,7 @@ SMALL = [
 
 
 @pytest.mark.filterwarnings("ignore:::PIL")
-@pytest.mark.parametrize("in_bands", [False, True])
-def test_a_corrupt_file_gives_pixels_or_a_refusal(all_are_large, in_bands):
+def test_a_corrupt_file_gives_pixels_or_a_refusal():
     @given(st.sampled_from(SMALL), st.dictionaries(st.integers(0, 499), st.integers(0, 255)))
     def check(data, changes):
         corrupt = bytes(changes.get(place, byte) for place, byte in enumerate(data))
@@ -118,6 +89,4 @@ def test_a_corrupt_file_gives_pixels_or_a_refusal(all_are_large, in_bands):
             pixels = decode(corrupt, 1_000_000).pixels
             assert (pixels.ndim, pixels.dtype) == (2, np.uint8)
 
-    if in_bands:
-        all_are_large()
     check()

@@ -1,17 +1,18 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from gazeline.geometry.directions import angles_from_vector, vector_from_angles
-from gazeline.models.estimate import Gaze
+from gazeline.geometry.ray import Ray
 from gazeline.models.fuse import fuse
 
 errors_deg = st.floats(0.5, 30)
 
 
 def looking(yaw_deg, uncertainty_deg):
-    return Gaze(vector_from_angles(0, yaw_deg), uncertainty_deg)
+    return Ray(np.array([0, 0, 50.0]), vector_from_angles(0, yaw_deg), uncertainty_deg)
 
 
 def test_no_open_eye_gives_no_gaze():
@@ -30,10 +31,10 @@ def test_an_eye_twice_as_sure_weighs_twice_as_much():
     assert angles_from_vector(fused.direction) == pytest.approx((0, 1), abs=0.01)
 
 
-@given(errors_deg)
-def test_a_second_eye_takes_a_fifth_off_the_error(error):
-    both = fuse([looking(0, error), looking(0, error)])
-    assert both.uncertainty_deg == pytest.approx(0.8 * error, rel=0.02)
+@given(errors_deg, errors_deg)
+def test_two_eyes_are_surer_than_the_worse_and_less_sure_than_independent_ones(a, b):
+    both = fuse([looking(0, a), looking(0, b)]).uncertainty_deg
+    assert (a**-2 + b**-2) ** -0.5 < both < max(a, b)
 
 
 def test_eyes_that_disagree_are_less_sure():

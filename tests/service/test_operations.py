@@ -20,9 +20,13 @@ def test_the_probes_answer(server):
 
 def test_models_are_listed_as_in_the_manifest(server):
     manifest = json.loads((Settings().models / "manifest.json").read_text())
-    listed = {model.pop("name"): model for model in server.http.get("/models").json()["models"]}
-    assert listed == manifest["models"]
-    assert re.fullmatch("[0-9a-f]{16}", listed["msgazenet"]["fingerprint"])
+    listed = server.http.get("/models").json()["models"]
+    assert [(each["name"], each["version"], each["fingerprint"]) for each in listed] == [
+        (name, version["version"], version["fingerprint"])
+        for name, versions in manifest["models"].items()
+        for version in reversed(versions)
+    ]
+    assert all(re.fullmatch("[0-9a-f]{16}", each["fingerprint"]) for each in listed)
 
 
 def test_openapi_has_every_option_and_a_true_example(server):

@@ -98,6 +98,19 @@ def test_one_eye_takes_over_after_a_second_or_at_a_long_saccade(client):
     assert strayed_cm([DOTS[2]] * 5 + ["one-eyed"] * 5) < 2
 
 
+@pytest.mark.parametrize("smooth", [True, False])
+@pytest.mark.parametrize("model", ["msgazenet", "itracker"])
+def test_the_open_eye_ends_a_wink_by_moving_and_what_is_held_says_so(client, model, smooth):
+    script = [CENTRE] * 20 + ["wink"] * 10 + ["one-eyed"] * 20
+    answers = play(client, filmed(script), model=model, smooth=smooth, **OPTIONS)
+    faces = [face for [face] in answers]
+    assert [face["gaze"]["held"] for face in faces[21:30]] == [smooth] * 9
+    assert sum(face["gaze"]["held"] for face in faces[1:20] + faces[34:]) <= 5 * smooth
+    assert faces[34]["screen"]["x_px"] < faces[19]["screen"]["x_px"] - 500
+    first = [face["fixation"] for face in faces if face["fixation"] and face["fixation"]["id"] == 1]
+    assert first[-1]["duration_ms"] == pytest.approx(1000, abs=3.1 * FRAME_MS)
+
+
 def test_every_fixation_is_found_once(smoothed, centres):
     fixations = {face["fixation"]["id"]: face["fixation"] for face in smoothed if face["fixation"]}
     assert list(fixations) == list(range(1, len(LOOKS) + 1))

@@ -10,21 +10,26 @@ from threading import Event
 
 import numpy as np
 import pytest
-from gazeline.inference.triton_models import SERVED, differences
-from gazeline_training.export.signatures import AERI
 from PIL import Image
 from tritonclient.grpc import InferInput
 
 from frames import frame
 from gazeline.inference.repository import Repository
+from gazeline.inference.triton_configs import differences, members
 from gazeline.settings import Settings
 from gazeline_training.export.triton import MAX_QUEUE
+from gazeline_training.networks.aeri import EYE
 from pictures import JPEG, PORTRAIT, degrees_apart, encoded
 from servers import eventually, problem, serving
 
 MODELS = ["msgazenet", "itracker"]
 PHOTOS = [JPEG, *map(frame, ["ahead", "left", "right", "up", "down", "rolled", "turned"])]
 REPOSITORY = Repository.read(Settings().models)
+NEWEST = {model: REPOSITORY.version(model).networks.gaze for model in MODELS}
+AERI, ITRACKER = (
+    NEWEST["msgazenet"].triton.replace("gaze_ensemble", "aeri"),
+    NEWEST["itracker"].triton,
+)
 
 
 def assert_same(answer, expected):
@@ -73,16 +78,16 @@ def test_all_eyes_of_a_frame_go_in_one_request(server, triton, triton_server):
     group = Image.new("RGB", (3 * PORTRAIT.width, PORTRAIT.height))
     for place in range(3):
         group.paste(PORTRAIT, (place * PORTRAIT.width, 0))
-    before = batch_sizes(triton, "aeri")
+    before = batch_sizes(triton, AERI)
     answer = triton_server.answer(encoded(group), max_faces=3)
     assert_same(answer, server.answer(encoded(group), max_faces=3))
-    after = batch_sizes(triton, "aeri")
+    after = batch_sizes(triton, AERI)
     grown = [size for size, count in after.items() if count > before.get(size, 0)]
     assert max(grown) in (6, 7)  # a probe may join them
 
 
 @pytest.mark.parametrize(
-    ("model", "network", "rows"), [(MODELS[0], "aeri", 2), (MODELS[1], "itracker", 1)]
+    ("model", "network", "rows"), [(MODELS[0], AERI, 2), (MODELS[1], ITRACKER, 1)]
 )
 def test_batches_mix_requests_and_each_gets_its_own_answer(
     server, triton, triton_server, model, network, rows
@@ -99,13 +104,13 @@ def test_batches_mix_requests_and_each_gets_its_own_answer(
 
 
 def test_a_full_queue_is_overloaded_and_still_ready(triton, triton_server):
-    eye = np.zeros((1, *AERI.inputs["eye"]), np.float32)
+    eye = np.zeros((1, *EYE["eye"]), np.float32)
     inputs = [InferInput("eye", eye.shape, "FP32").set_data_from_numpy(eye)]
     refusals = []
     with triton.client() as client:
-        with frozen(triton.pid_of("aeri")):
+        with frozen(triton.pid_of(AERI)):
             for _ in range(MAX_QUEUE + 200):
-                client.async_infer("aeri", inputs, lambda result, error: refusals.append(error))
+                client.async_infer(AERI, inputs, lambda result, error: refusals.append(error))
             eventually(lambda: any(refusals))
             reply = triton_server.post(JPEG)
             assert triton_server.http.get("/readyz").is_success
@@ -126,34 +131,40 @@ def test_a_triton_that_hangs_gives_504_and_is_not_ready(triton):
 
 
 def test_each_difference_is_named(triton):
+    networks = [REPOSITORY.models[model][0].networks.gaze for model in MODELS]
     with triton.client() as client:
-        names = [name for served in SERVED.values() for name in served.names]
+        names = [
+            "itracker",
+            "gaze_ensemble",
+            *members(client.get_model_config("gaze_ensemble").config),
+        ]
         configs = {name: client.get_model_config(name).config for name in names}
-    assert differences(REPOSITORY, configs) == []
+    assert differences(networks, configs) == []
     del configs["itracker"]
     configs["aeri"].max_batch_size = 8
     configs["gaze_ensemble"].input[1].name = "pose"
     del configs["gaze_ensemble"].output[0]
-    assert differences(REPOSITORY, configs) == [
+    assert differences(networks, configs) == [
         "aeri takes batches of 8, not 64",
         "gaze_ensemble takes ['eye', 'pose'], not ['eye', 'head']",
         "gaze_ensemble lacks the outputs ['gaze']",
-        "version 1 of itracker is not loaded",
+        "itracker is not loaded",
     ]
 
 
 def test_a_model_that_triton_lacks_is_named(triton, tmp_path):
-    manifest = json.loads((REPOSITORY.folder / "manifest.json").read_text())
-    manifest["models"]["itracker"]["version"] = 2
-    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
-    with serving(triton=triton.address, models=tmp_path, until="/healthz") as gateway:
-        assert "version 2 of itracker is not loaded" in gateway.http.get("/readyz").text
+    folder = shutil.copytree(REPOSITORY.folder, tmp_path / "other")
+    manifest = json.loads((folder / "manifest.json").read_text())
+    manifest["models"]["itracker"][-1]["networks"]["gaze"]["triton"] = "itracker_v9"
+    (folder / "manifest.json").write_text(json.dumps(manifest))
+    with serving(triton=triton.address, models=folder, until="/healthz") as gateway:
+        assert "itracker_v9 is not loaded" in gateway.http.get("/readyz").text
         assert problem(gateway.post(JPEG)) == (503, "triton_mismatch")
 
 
 def test_a_gateway_outlives_tritons_that_come_late_differ_and_die(server, triton, tmp_path):
     """One story under load, since each start of Triton is slow."""
-    fingerprint = REPOSITORY.models["msgazenet"].fingerprint
+    fingerprint = REPOSITORY.models["msgazenet"][0].fingerprint
     other = shutil.copytree(REPOSITORY.folder, tmp_path / "other")
     config = other / "aeri/config.pbtxt"
     config.write_text(config.read_text().replace(fingerprint, "0123456789abcdef"))
@@ -178,10 +189,10 @@ def test_a_gateway_outlives_tritons_that_come_late_differ_and_die(server, triton
         calls = [pool.submit(call, gateway, *pair) for pair in zip(PHOTOS, expected, strict=False)]
         try:
             until("ok")
-            os.kill(triton.pid_of("itracker"), signal.SIGKILL)
+            os.kill(triton.pid_of(ITRACKER), signal.SIGKILL)
             until_ready(gateway, False)
             with triton.client() as client:
-                assert client.is_model_ready("itracker")
+                assert client.is_model_ready(ITRACKER)
             assert problem(gateway.post(JPEG, model="itracker")) == (503, "triton_unavailable")
 
             until("ok")
