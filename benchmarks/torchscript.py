@@ -1,59 +1,82 @@
 """Checks a model repository's TorchScript on the GPU against the CPU, and times it by batch size.
 
-python benchmarks/torchscript.py model_repository
+python benchmarks/torchscript.py model_repository [--device cuda] > record.json
+
+It prints one JSON object, and exits with 1 if any output differs by more than the tolerance.
 """
 
+import argparse
 import json
 import statistics
-import sys
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
-Model = Callable[..., tuple[Tensor, ...]]
+from gazeline.inference.manifest import LARGEST_BATCH, Network
+from gazeline.inference.repository import Repository
 
-BATCH_SIZES = (2, 8, 32, 64, 256)
+Tensors = dict[str, Tensor]
 
-
-def load(folder: Path, device: str) -> dict[str, Model]:
-    """The ensemble and iTracker, as functions."""
-    aeri, msgazenet, itracker = (
-        torch.jit.load(folder / name / "1" / "model.pt", device)  # type: ignore[no-untyped-call]
-        for name in ("aeri", "msgazenet", "itracker")
-    )
-    return {"msgazenet": lambda eye, head: msgazenet(eye, aeri(eye), head), "itracker": itracker}
+TOLERANCE = 0.005
+"""In the output's unit, or relative to it if that is more. CUDA's TF32 keeps ten bits."""
 
 
-def rows_per_second(model: Model, inputs: list[Tensor]) -> float:
-    """The median of 30 calls after 10 to warm up, with the copies to the GPU and back."""
-    seconds = []
-    for _ in range(40):
-        start = time.perf_counter()
-        [output.cpu() for output in model(*(tensor.cuda() for tensor in inputs))]
-        seconds.append(time.perf_counter() - start)
-    return len(inputs[0]) / statistics.median(seconds[10:])
+def load(folder: Path, network: Network, device: str) -> Callable[[Tensors], list[Tensor]]:
+    """One of Triton's models as a function. The ensemble is AERI, and then MSGazeNet."""
+    name = str(network.triton)
+    members = {name.replace("gaze_ensemble", each): None for each in ("aeri", "msgazenet")}
+    with warnings.catch_warnings(action="ignore"):
+        *aeri, main = (
+            torch.jit.load(folder / member / "1" / "model.pt", device)  # type: ignore[no-untyped-call]
+            for member in members
+        )
+
+    def run(inputs: Tensors) -> list[Tensor]:
+        sent = {name: tensor.to(device) for name, tensor in inputs.items()}
+        masks = {"masks": aeri[0](sent["eye"])} if aeri else {}
+        return [output.cpu() for output in main(**sent, **masks)]
+
+    return run
+
+
+def measure(folder: Path, network: Network, device: str, calls: int) -> dict[str, object]:
+    """Faces a second, with the copies to the device and back, and the largest difference."""
+    on_cpu, on_device = (load(folder, network, where) for where in ("cpu", device))
+    rows_per_face, rates, worst = 2 if "eye" in network.inputs else 1, {}, 0.0
+    for faces in (1, 4, 16, LARGEST_BATCH // rows_per_face):
+        inputs = {n: torch.rand(faces * rows_per_face, *s) for n, s in network.inputs.items()}
+        seconds = []
+        for _ in range(calls):
+            start = time.perf_counter()
+            found = on_device(inputs)
+            seconds.append(time.perf_counter() - start)
+        rates[faces] = round(faces / statistics.median(seconds[calls // 4 :]))
+        for got, expected in zip(found, on_cpu(inputs), strict=True):
+            gaps = ((got - expected).abs() / expected.abs().clamp(min=1)).nan_to_num(torch.inf)
+            worst = max([worst, *gaps.flatten().tolist()])
+    return {"faces_per_s_by_batch": rates, "difference": worst, "agrees": worst <= TOLERANCE}
 
 
 @torch.inference_mode()
-def main(folder: Path) -> None:
-    side = json.loads((folder / "manifest.json").read_text())["models"]["itracker"]["crop_px"]
-    shapes: dict[str, list[tuple[int, ...]]] = {
-        "msgazenet": [(1, 36, 60), (3,)],
-        "itracker": [(3, side, side)] * 3 + [(1, side, side)],
-    }
-    on_cpu, on_gpu = load(folder, "cpu"), load(folder, "cuda")
-    print(torch.cuda.get_device_name(), "with torch", torch.__version__)
-    for name, model in on_gpu.items():
-        for size in BATCH_SIZES:
-            inputs = [torch.rand(size, *shape) for shape in shapes[name]]
-            rate = rows_per_second(model, inputs)
-            found = model(*(tensor.cuda() for tensor in inputs))[0].cpu()
-            gap = (found - on_cpu[name](*inputs)[0]).abs().max()
-            print(f"{name}  batch {size}  {rate:,.0f} rows/s  differs from the CPU by {gap:.1e}")
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--device", default="cuda")
+    parser.add_argument("--calls", type=int, default=40, help="for each batch size")
+    args = parser.parse_args()
+    if args.device != "cpu" and not torch.cuda.is_available():
+        parser.error("torch finds no GPU")
+    torch.manual_seed(0)
+    served = {n.triton: n for _, n in Repository.read(args.folder).networks() if n.triton}
+    models = {name: measure(args.folder, n, args.device, args.calls) for name, n in served.items()}
+    device = "cpu" if args.device == "cpu" else torch.cuda.get_device_name(args.device)
+    print(json.dumps({"device": device, "torch": torch.__version__, "models": models}, indent=2))
+    raise SystemExit(not all(model["agrees"] for model in models.values()))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()

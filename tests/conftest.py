@@ -18,14 +18,21 @@ HOW_TO_GET_IT = (
 
 
 @pytest.fixture(scope="session")
-def facekit(tmp_path_factory):
+def facekit_checkout(tmp_path_factory):
+    """The head model as its publisher lays it out."""
+    if named := os.environ.get("ICT_FACEKIT"):
+        return Path(named)
+    if not ARCHIVE.exists():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(HOW_TO_GET_IT)
+    folder = tmp_path_factory.mktemp("checkout")
+    with tarfile.open(ARCHIVE) as archive:
+        archive.extractall(folder, filter="data")
+    return folder / "ICT-FaceKit"
+
+
+@pytest.fixture(scope="session")
+def facekit(facekit_checkout, tmp_path_factory):
     """The head model, packed into one file for `FaceKit.open`."""
-    folder = tmp_path_factory.mktemp("facekit")
-    if not (source := os.environ.get("ICT_FACEKIT")):
-        if not ARCHIVE.exists():
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(HOW_TO_GET_IT)
-        with tarfile.open(ARCHIVE) as archive:
-            archive.extractall(folder, filter="data")
-        source = folder / "ICT-FaceKit"
-    FaceKit.open(Path(source)).save(folder / "facekit.npz")
-    return folder / "facekit.npz"
+    path = tmp_path_factory.mktemp("facekit") / "facekit.npz"
+    FaceKit.open(facekit_checkout).save(path)
+    return path

@@ -7,12 +7,14 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gazeline_training.augment.paper import equalised, randomised
+from gazeline.models.face_crops import ycbcr_planes
+from gazeline_training.augment.paper import randomised
 from gazeline_training.augment.placement import Placement
 from gazeline_training.augment.sampler import Sampler
 from gazeline_training.augment.webcam import through_webcam
+from gazeline_training.networks.angles import angles_from_vectors, vectors_from_angles
+from gazeline_training.networks.layers import to_ycbcr
 from gazeline_training.objectives.base import radians_between
-from gazeline_training.objectives.msgazenet import angles_from_vectors, vectors_from_angles
 
 
 def spot(x, y, side):
@@ -34,11 +36,11 @@ def test_labels_move_with_the_pixels(x, y, step, turn, mirrored):
     assert label[0, 0].tolist() == pytest.approx(centroid(crop), abs=0.1)
 
 
-@given(st.integers(0, 1000), st.integers(2, 256))
-def test_equalisation_is_opencvs(seed, levels):
-    grey = np.random.default_rng(seed).integers(0, levels, (36, 60), np.uint8)
-    ours = equalised(torch.from_numpy(grey)[None, None] / 255)[0, 0] * 255
-    assert ours.numpy() == pytest.approx(cv2.equalizeHist(grey), abs=1.01)
+@given(st.integers(0, 1000))
+def test_training_sees_the_gateways_colours(seed):
+    rgb = np.random.default_rng(seed).integers(0, 256, (8, 8, 3), np.uint8)
+    ours = to_ycbcr(torch.from_numpy(rgb).permute(2, 0, 1)[None] / 255)[0]
+    assert ours.numpy() == pytest.approx(ycbcr_planes(rgb) / 255, abs=1.5 / 255)
 
 
 def test_a_poor_webcam_does_not_move_things():

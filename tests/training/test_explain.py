@@ -17,7 +17,7 @@ def test_grad_cam_plus_plus_by_hand():
 
 def test_heat_lies_on_the_side_of_each_crop_that_shows_something():
     torch.manual_seed(0)
-    network = ITracker(**PRESETS["compact"] | {"standardise": False}).eval()
+    network = ITracker(**PRESETS["compact"] | {"extended": False, "flip": True}).eval()
     crops = torch.zeros(3, 1, 3, 64, 64)
     crops[..., :10] = torch.rand(3, 1, 3, 64, 10)
     _, heat = heat_maps(network, [*crops, torch.zeros(1, 1, 64, 64)])

@@ -1,57 +1,161 @@
-"""What is committed is what the shipped weights export to, in every format."""
+"""What is committed is what the shipped weights export to, and export adds versions to it."""
 
 import json
+import shutil
+import zipfile
 from pathlib import Path
 
+import numpy as np
+import onnx
 import pytest
 import torch
+from google.protobuf import text_format
+from small_sets import FRAMES
+from tritonclient.grpc.model_config_pb2 import ModelConfig, ModelInstanceGroup
 
-from gazeline.faces import landmarks
-from gazeline_training.export import formats, signatures
-from gazeline_training.export.repository import write_repository
+import gazeline
+from gazeline.inference.repository import Repository
+from gazeline_training.export import formats, int8
+from gazeline_training.export.repository import GAZE_NETWORKS, write_repository
 from gazeline_training.networks import weights
 
 COMMITTED = Path(__file__).parents[2] / "model_repository"
-SIGNATURES = {
-    "aeri": signatures.AERI,
-    "msgazenet": signatures.MSGAZENET,
-    "itracker": signatures.itracker(64),
-}
+FIRST, SECOND = weights.VERSIONS
 
 
-@pytest.mark.parametrize("file", ["model.pt", "model.onnx"])
-@pytest.mark.parametrize("network", SIGNATURES)
-def test_committed_models_agree_with_the_shipped_weights(network, file):
-    module, path = weights.load(weights.SHIPPED, network).module, COMMITTED / network / "1" / file
-    formats.require_agreement(module, SIGNATURES[network], path)
+def nudged(source, name, out):
+    """Other weights, whose first output is shifted."""
+    trained = weights.load(source, name)
     with torch.no_grad():
-        list(module.parameters())[-1].add_(0.3)
-    with pytest.raises(ValueError, match="disagrees"):
-        formats.require_agreement(module, SIGNATURES[network], path)
+        (trained.module.summary if name == "face" else trained.module.last).bias[0] += 0.2
+    record = {key: value for key, value in trained.record.items() if key != "format"}
+    weights.save(out, name, trained.module, record)
+    return out
 
 
-def test_the_gateways_face_network_is_the_shipped_one():
-    module = weights.load(weights.SHIPPED, "face").module
-    formats.require_agreement(module, signatures.FACE, landmarks.WEIGHTS)
+def answer(models, **options):
+    predictor = gazeline.Predictor(gazeline.Settings(models=models))
+    return predictor.predict(FRAMES / "ahead.jpg", focal_px=520, **options)
 
 
-def test_export_writes_the_committed_repository_without_any_path(command, tmp_path):
-    done = command("export", tmp_path)
+@pytest.fixture(scope="module")
+def exported(command, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("exported")
+    done = command("export", folder)
     assert done.returncode == 0, done.stderr
-    for path in [COMMITTED / "manifest.json", *COMMITTED.glob("*/config.pbtxt")]:
-        assert (tmp_path / path.relative_to(COMMITTED)).read_text() == path.read_text()
-    files = list(tmp_path.glob("*/1/model.*"))
-    assert len(files) == 6
-    assert not [path for path in files if b"site-packages" in path.read_bytes()]
+    return folder
+
+
+@pytest.mark.parametrize("name", ["aeri", "msgazenet", "itracker", "face"])
+def test_committed_models_agree_with_the_shipped_weights(name):
+    files = [
+        (FIRST, f"{name}/1/model.pt"),
+        (FIRST, f"{name}/1/model.onnx"),
+        (SECOND, f"{name}_v2/1/model.pt"),
+    ]
+    for folder, file in files:
+        module = weights.load(folder, name).module
+        formats.require_agreement(module, COMMITTED / file)
+        with torch.no_grad():
+            next(module.parameters()).mul_(-1)
+        with pytest.raises(ValueError, match="disagrees"):
+            formats.require_agreement(module, COMMITTED / file)
+
+
+@pytest.mark.parametrize(
+    ("model", "role"),
+    [("msgazenet", "gaze"), ("itracker", "gaze"), ("msgazenet", "face"), ("msgazenet", "detector")],
+)
+def test_version_2s_onnx_is_close_to_its_weights_and_safe_without_vnni(frozen_set, model, role):
+    [file] = Repository.read(COMMITTED).models[model][1].networks.by_role()[role].onnx
+    names = GAZE_NETWORKS[model] if role == "gaze" else [role]
+    samples = int8.sample_inputs(names[-1], SECOND, frozen_set)
+    for folder in (SECOND, FIRST)[: 1 + (role != "detector")]:
+        module = formats.Chain(*(weights.load(folder, name).module for name in names))
+        inputs = [samples[name] for name in module.signature().inputs]
+        if folder == SECOND:
+            int8.require_closeness(module, inputs, COMMITTED / file)
+        else:
+            with pytest.raises(ValueError, match=r"disagrees|broadcast"):
+                int8.require_closeness(module, inputs, COMMITTED / file)
+    for tensor in map(onnx.numpy_helper.to_array, onnx.load(COMMITTED / file).graph.initializer):
+        assert tensor.dtype != np.int8 or np.abs(tensor.astype(int)).max() <= 64
+
+
+def test_export_writes_the_committed_repository(exported):
+    def listing(folder):
+        return sorted(path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+
+    assert listing(exported) == listing(COMMITTED)
+    for path in listing(exported):
+        if path.suffix != ".pt":
+            assert (exported / path).read_bytes() == (COMMITTED / path).read_bytes(), path
+
+
+def test_torchscript_holds_no_path_and_no_operator_that_libtorch_2_10_lacks(exported):
+    for path in [*exported.rglob("*.pt"), *COMMITTED.rglob("*.pt")]:
+        with zipfile.ZipFile(path) as archive:
+            content = b"".join(map(archive.read, archive.namelist()))
+        assert b"site-packages" not in content
+        assert b"def interpolate" not in content  # which names every kind of resizing there is
+
+
+def test_tritons_configuration_for_a_gpu_does_not_fall_back_to_the_cpu():
+    for path in COMMITTED.glob("*/1/model.pt"):
+        usual, gpu = (
+            text_format.Parse((path.parents[1] / name).read_text(), ModelConfig())
+            for name in ("config.pbtxt", "configs/gpu.pbtxt")
+        )
+        assert [group.kind for group in gpu.instance_group] == [ModelInstanceGroup.KIND_GPU]
+        assert (gpu.input, gpu.output, gpu.parameters) == (
+            usual.input,
+            usual.output,
+            usual.parameters,
+        )
+
+
+def test_a_trained_face_network_is_served_as_a_new_version_of_both_models(exported, tmp_path):
+    models = shutil.copytree(exported, tmp_path / "models")
+    mine = nudged(SECOND, "face", tmp_path / "weights")
+    for _ in range(2):
+        assert write_repository([mine], models) == {"msgazenet": 3, "itracker": 3}
+    for *_, before, after in Repository.read(models).models.values():
+        assert after.fingerprint != before.fingerprint
+        assert after.networks.gaze == before.networks.gaze
+    [ours], [shipped] = (answer(folder)["faces"] for folder in (models, COMMITTED))
+    assert ours["confidence"] >= shipped["confidence"]
+    assert Repository.read(models).version("itracker").networks.face.triton == "face_v3"
+
+
+def test_a_repository_of_format_1_takes_a_new_version_and_keeps_its_own(tmp_path):
+    models = tmp_path / "models"
+    for name in ("aeri", "msgazenet", "gaze_ensemble", "itracker"):
+        shutil.copytree(COMMITTED / name, models / name)
+    entry = {"version": 1, "preset": "compact", "training_data": "Mine.", "crop_px": 64}
+    listed = {model: entry | {"fingerprint": model[0] * 16} for model in GAZE_NETWORKS}
+    (models / "manifest.json").write_text(json.dumps({"format": 1, "models": listed}))
+    before = answer(models)["faces"][0]["gaze"]
+    mine = nudged(SECOND, "itracker", tmp_path / "weights")
+    assert write_repository([mine], models) == {"msgazenet": 1, "itracker": 2}
+    assert answer(models)["faces"][0]["gaze"] == before
+    ours, shipped = (answer(at, model="itracker")["faces"][0]["gaze"] for at in (models, COMMITTED))
+    assert ours["yaw_deg"] - shipped["yaw_deg"] == pytest.approx(np.degrees(4 / 60), abs=0.7)
+
+
+def test_weights_of_format_1_keep_their_fingerprint_and_face_network(exported, tmp_path):
+    models = shutil.copytree(exported, tmp_path / "models")
+    for path in FIRST.glob("itracker.*"):
+        shutil.copy(path, tmp_path)
+    assert write_repository([tmp_path], models) == {"msgazenet": 2, "itracker": 3}
+    first, _, third = Repository.read(models).models["itracker"]
+    assert (third.fingerprint, third.networks) == ("34c50787c63c0876", first.networks)
 
 
 def test_nothing_is_written_if_a_format_disagrees(tmp_path, monkeypatch):
-    write = formats.write_torchscript
-    monkeypatch.setattr(
-        formats, "write_torchscript", lambda _, path: write(torch.nn.Conv2d(1, 2, 1), path)
-    )
+    write, other = formats.write_torchscript, weights.load(SECOND, "face").module
+    monkeypatch.setattr(formats, "write_torchscript", lambda _, path: write(other, path))
     with pytest.raises(ValueError, match=r"model\.pt disagrees"):
-        write_repository(weights.SHIPPED, tmp_path / "out")
+        write_repository([FIRST], tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
 
@@ -59,3 +163,11 @@ def test_weights_of_an_unknown_format_are_refused(tmp_path):
     (tmp_path / "aeri.json").write_text(json.dumps({"format": 3}))
     with pytest.raises(ValueError, match="format 3"):
         weights.load(tmp_path, "aeri")
+
+
+def test_the_check_for_a_gpu_runs_every_model_that_triton_serves(python):
+    script = COMMITTED.parent / "benchmarks/torchscript.py"
+    done = python(script, COMMITTED, "--device", "cpu", "--calls", 1)
+    assert done.returncode == 0, done.stderr
+    names = [name + end for end in ("", "_v2") for name in ("face", "gaze_ensemble", "itracker")]
+    assert sorted(json.loads(done.stdout)["models"]) == sorted(names)

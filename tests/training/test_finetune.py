@@ -54,7 +54,10 @@ def test_the_served_answer_has_learnt_from_the_frames(tuned, model):
         for image in images
     ]
     assert np.mean(rises) > SQUINT_DEG / 3
-    assert "the user's own frames, fine-tuned" in server.http.get("/models").text
+    assert (
+        "fine-tuned on 14 pictures of 1 person from the user's own frames"
+        in server.http.get("/models").text
+    )
 
 
 @pytest.mark.parametrize("shape", ["narrow", "wide", "monolid", "heavy-lidded", "dark"])
@@ -116,7 +119,7 @@ def test_each_paper_preset_takes_a_step_and_exports(tmp_path):
         assert (record["preset"], record["steps"]) == ("paper", 1)
     trunk = weights.load(out, "itracker").module.grid
     assert torch.allclose(trunk.conv1.weight, state["conv1.weight"], atol=2e-3)
-    write_repository(out, tmp_path / "models")
+    write_repository([out], tmp_path / "models")
     predictor = gazeline.Predictor(gazeline.Settings(models=tmp_path / "models"))
     for model in ("msgazenet", "itracker"):
         assert predictor.predict(FRAMES / "ahead.jpg", model=model)["faces"][0]["gaze"]

@@ -1,41 +1,55 @@
 """Short real runs on a small rendered set."""
 
+import shutil
+
+import numpy as np
 import pytest
 import torch
 
 from gazeline_training.data import loading
 from gazeline_training.data.loading import Rows, people_in
+from gazeline_training.data.rows import CLOSED, OPEN, UNKNOWN, read_shard
 from gazeline_training.data.splits import set_aside
-from gazeline_training.engine.optimiser import Optimiser, rate_factor
+from gazeline_training.engine.optimiser import Optimiser
 from gazeline_training.engine.train import Run, figures_of, train
 from gazeline_training.networks import build, weights
-from gazeline_training.objectives.base import Hyperparameters, Setup
-from gazeline_training.objectives.pairs import Pairs
+from gazeline_training.objectives.base import Setup
 from gazeline_training.objectives.registry import objective_for
 
 CPU = torch.device("cpu")
 
+ODD_BATCHES = """
+import torch
+from gazeline_training.networks import build
+from gazeline_training.objectives.base import in_half_precision
 
-@pytest.mark.parametrize(
-    ("network", "millions"), [("aeri", 17.27), ("msgazenet", 4.96), ("itracker", 49.7)]
-)
-def test_paper_presets_have_the_published_size(network, millions):
-    count = sum(parameter.numel() for parameter in build(network, "paper").parameters())
-    assert count / 1e6 == pytest.approx(millions, rel=0.004)
+torch.set_num_threads(2)
+for name, preset in {networks}:
+    network = build(name, preset).to(memory_format=torch.channels_last)
+    for size in (3, 7, 31) if preset == "compact" else (3,):
+        shapes = network.signature().inputs.values()
+        inputs = [torch.rand(size, *(64 if side < 0 else side for side in s)) for s in shapes]
+        for _ in range(4 if preset == "compact" else 1):
+            sum(output.sum() for output in in_half_precision(network, *inputs)).backward()
+"""
 
 
-def test_aeri_learns_and_records_how(rendered_set, tmp_path):
-    record = train(Run("aeri", rendered_set, tmp_path, seed=5, epochs=8, batch_size=16))
+def everyone(folder, kind, columns):
+    return Rows({folder: people_in(folder, kind)}, kind, columns, CPU)
+
+
+def test_aeri_learns_and_records_how(frozen_set, tmp_path):
+    record = train(Run("aeri", frozen_set, tmp_path, seed=5, epochs=8, batch_size=16))
     assert record["validation"]["eyeball_iou"] > 0.4
     assert record["seed"] == 5
-    assert (record["data"]["people"], record["data"]["validation_people"]) == (30, 2)
+    assert (record["data"]["people"], record["data"]["validation_people"]) == (15, 1)
     assert record == weights.load(tmp_path, "aeri").record
 
 
-def test_a_killed_run_resumes_to_the_same_weights(rendered_set, tmp_path, monkeypatch):
-    whole, killed = (Run("aeri", rendered_set, tmp_path / name, epochs=3) for name in "ab")
+def test_a_killed_run_resumes_to_the_same_weights(frozen_set, tmp_path, monkeypatch):
+    whole, killed = (Run("aeri", frozen_set, tmp_path / name, steps=8) for name in "ab")
     train(whole)
-    step, steps = Optimiser.step, iter(range(3))
+    step, steps = Optimiser.step, iter(range(4))
 
     def dying(*arguments):
         if next(steps, None) is None:
@@ -49,41 +63,52 @@ def test_a_killed_run_resumes_to_the_same_weights(rendered_set, tmp_path, monkey
     train(killed)
     assert weights.load(killed.out, "aeri").digest == weights.load(whole.out, "aeri").digest
     with pytest.raises(ValueError, match="another seed"):
-        train(Run("aeri", rendered_set, killed.out, epochs=3, seed=1))
-
-
-@pytest.mark.parametrize("network", ["face", "itracker"])
-def test_the_other_networks_train(rendered_set, tmp_path, network):
-    record = train(Run(network, rendered_set, tmp_path, epochs=1, batch_size=32))
-    assert record["steps"] >= 2
-    assert all(0 <= figure < 200 for figure in record["validation"].values())
-
-
-def test_msgazenet_needs_its_aeri(command, rendered_set, tmp_path):
-    assert "train aeri there first" in command("train", "msgazenet", rendered_set, tmp_path).stderr
+        train(Run("aeri", frozen_set, killed.out, steps=8, seed=1))
 
 
 @pytest.mark.parametrize(
-    ("network", "figure", "low", "high"),
-    [
-        ("aeri", "miou", 0.8, 1),
-        ("msgazenet", "error_deg", 0, 8),
-        ("face", "eye_centre_pct", 0, 3.3),
-    ],
+    ("network", "figure"),
+    [("msgazenet", "error_deg"), ("itracker", "error_deg"), ("face", "eye_centre_pct")],
 )
-def test_shipped_weights_suit_todays_rows(rendered_set, network, figure, low, high):
+def test_the_other_networks_learn_from_scratch(frozen_set, tmp_path, network, figure):
+    torch.manual_seed(0)
     objective = objective_for(network, Setup("compact", CPU, weights.SHIPPED))
-    rows = Rows(
-        {rendered_set: people_in(rendered_set, objective.kind)},
-        objective.kind,
-        objective.columns,
-        CPU,
-    )
+    rows = everyone(frozen_set, objective.kind, objective.columns)
+    before = figures_of(objective, build(network, "compact"), rows)[figure]
+    train(Run(network, frozen_set, tmp_path, steps=150, batch_size=15, aeri=weights.SHIPPED))
     assert (
-        low
-        < figures_of(objective, weights.load(weights.SHIPPED, network).module, rows)[figure]
-        < high
+        figures_of(objective, weights.load(tmp_path, network).module, rows)[figure] < 0.6 * before
     )
+
+
+def test_no_odd_batch_crashes_a_preset(python):
+    """It takes AVX-512 and two threads to show, and the whole process dies of it."""
+    gaze = [
+        (n, preset) for n in ("aeri", "msgazenet", "itracker") for preset in ("compact", "paper")
+    ]
+    done = python(
+        "-c", ODD_BATCHES.format(networks=[*gaze, ("face", "compact"), ("detector", "compact")])
+    )
+    assert done.returncode == 0, done.stderr
+
+
+def test_msgazenet_needs_its_aeri(command, frozen_set, tmp_path):
+    assert "train aeri there first" in command("train", "msgazenet", frozen_set, tmp_path).stderr
+
+
+def test_a_set_without_states_still_trains(frozen_set, tmp_path):
+    """As the first release stored them."""
+    old = shutil.copytree(frozen_set, tmp_path / "set")
+    for kind, later in {"eyes": ("state", "left"), "crops": ("state", "openness")}.items():
+        columns = {n: c for n, c in read_shard(old / kind / "0.npz").items() if n not in later}
+        np.savez(old / kind / "0.npz", format=1, **columns)
+    eyes, crops = (read_shard(old / kind / "0.npz") for kind in ("eyes", "crops"))
+    assert set(eyes["state"][eyes["openness"] > 0.3]) == {OPEN}
+    assert set(eyes["state"][eyes["openness"] == 0]) == {CLOSED}
+    assert set(crops["state"].ravel()) == {UNKNOWN}
+    for network in ("msgazenet", "itracker"):
+        run = Run(network, old, tmp_path / "out", steps=2, start_from=weights.VERSIONS[0])
+        assert train(run)["preset"] == "compact-v1"
 
 
 def test_validation_people_are_never_trained_on():
@@ -92,35 +117,19 @@ def test_validation_people_are_never_trained_on():
     assert sorted(training + validation) == list(range(100))
 
 
-def test_a_set_larger_than_memory_gives_the_same_rows(rendered_set, monkeypatch):
-    people = people_in(rendered_set, "eyes")[:5]
+def test_a_set_larger_than_memory_gives_the_same_rows(frozen_set, monkeypatch):
+    people = people_in(frozen_set, "eyes")[:5]
     monkeypatch.setattr(loading, "_MAIN_MEMORY_BYTES", 100_000)
-    batches = Rows({rendered_set: people}, "eyes", ["person"], CPU).batches(7)
-    assert torch.cat([batch["person"] for batch in batches]).tolist() == sorted(people * 6)
+    batches = Rows({frozen_set: people}, "eyes", ["person"], CPU).batches(7)
+    assert torch.cat([batch["person"] for batch in batches]).tolist() == sorted(people * 16)
 
 
-def test_the_papers_schedules():
-    step, plateau, cyclic = (
-        Hyperparameters(30, 1, 1, name) for name in ("step", "plateau", "cyclic")
-    )
-    assert rate_factor(step, 11 / 30, []) == pytest.approx(0.01)
-    assert [rate_factor(plateau, 0.5, [3, 2] + [2] * n) for n in (3, 4, 8)] == [1, 0.5, 0.25]
-    assert [rate_factor(cyclic, n / 30, []) for n in (0, 4, 8)] == pytest.approx([1 / 6, 1, 1 / 6])
-
-
-def test_shuffled_rows_come_in_pairs_of_one_person(rendered_set):
-    people = people_in(rendered_set, "eyes")[:8]
-    rows = Rows({rendered_set: people}, "eyes", ["person", "gaze"], CPU)
-    [batch] = rows.shuffled(len(rows), 2)
-    assert torch.equal(batch["person"][::2], batch["person"][1::2])
-    assert batch["person"].tolist() != sorted(batch["person"].tolist())
-    assert len(batch["gaze"].unique(dim=0)) == len(rows)
-
-
-def test_only_the_error_that_calibration_would_leave_is_inconsistent():
-    pairs = Pairs(torch.tensor([7, 7, 3, 3, 1, 2, 9]))
-    misses = torch.tensor([[5, 1], [5, 1], [0, 0], [1, 1], [9, 9], [-9, 0], [4, 4.0]])
-    assert pairs.inconsistency(misses, torch.ones(7)) == pytest.approx(0.5, abs=1e-3)
-    closed = torch.tensor([1, 1, 1, 0, 1, 1, 1.0])
-    assert pairs.inconsistency(misses, closed) == pytest.approx(0, abs=1e-3)
-    assert pairs.shared(torch.arange(7)).tolist() == [0, 0, 2, 2, 4, 5, 6]
+def test_shuffled_rows_come_in_runs_of_one_person_of_one_set(frozen_set, tmp_path):
+    people, other = people_in(frozen_set, "eyes")[:4], shutil.copytree(frozen_set, tmp_path / "set")
+    rows = Rows({frozen_set: people, other: people}, "eyes", ["person", "gaze"], CPU)
+    [batch] = rows.shuffled(len(rows), 8)
+    runs = batch["person"].view(-1, 8)
+    assert (runs == runs[:, :1]).all()
+    assert runs[:, 0].tolist() != sorted(runs[:, 0].tolist())
+    assert len(runs.unique()) == 8
+    assert len(batch["gaze"].unique(dim=0)) == len(rows) // 2

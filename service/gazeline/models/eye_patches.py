@@ -23,6 +23,16 @@ FOCAL_PX = 960.0
 _FLIP = np.array([-1.0, 1.0, 1.0])
 
 
+def flip_pixels(pixels: Pixels, left: bool) -> Pixels:
+    """A left eye's picture (..., h, w) as a right eye's."""
+    return pixels[..., ::-1] if left else pixels
+
+
+def flip_vectors(vectors: Floats, left: bool) -> Floats:
+    """Directions (..., 3) in an eye's view, as they are after `flip_pixels`, or the other way."""
+    return vectors * _FLIP if left else vectors
+
+
 @dataclass(frozen=True)
 class EyePatch:
     """One eye as the ensemble takes it, and the way back.
@@ -42,7 +52,7 @@ class EyePatch:
     def gaze_in_camera(self, pitch_rad: float, yaw_rad: float) -> Floats:
         """The network's angles as a (3,) unit vector in the real camera's frame."""
         gaze = vector_from_angles(math.degrees(pitch_rad), math.degrees(yaw_rad))
-        return (gaze * _FLIP if self.flipped else gaze) @ self.view.view_from_camera
+        return flip_vectors(gaze, self.flipped) @ self.view.view_from_camera
 
     def to_image(self, points_px: Floats) -> Floats:
         """Pixels (n, 2) of the patch, such as a mask's outline, as pixels of the image."""
@@ -68,9 +78,8 @@ def eye_patches(grey: Pixels, face: Face, camera: Camera) -> list[EyePatch]:
     for view, (x, y), flipped in zip(
         eye_views(face, camera), face.eye_centres_px.tolist(), (False, True), strict=True
     ):
-        pixels, head = cv2.equalizeHist(view.cut(grey)), view.view_from_camera @ nose
-        if flipped:
-            pixels, head = pixels[:, ::-1], head * _FLIP
+        pixels = flip_pixels(cv2.equalizeHist(view.cut(grey)), flipped)
+        head = flip_vectors(view.view_from_camera @ nose, flipped)
         in_image = 0 <= x < width and 0 <= y < height
         scaled = pixels[None].astype(np.float32) / 255
         patches.append(EyePatch(scaled, head.astype(np.float32), view, flipped, in_image))

@@ -90,12 +90,14 @@ def frame_face(face: Face, camera: Camera, crop_px: int, margin_px: int = 0) -> 
 def cut_crops(rgb: Pixels, face: Face, camera: Camera, crop_px: int) -> Crops:
     """The inputs for one face."""
     framing = frame_face(face, camera, crop_px)
-    right, left, whole = (
-        cv2.cvtColor(view.cut(rgb), cv2.COLOR_RGB2YCrCb).transpose(2, 0, 1)[[0, 2, 1]]
-        / np.float32(255)
-        for view in framing.views
-    )
+    right, left, whole = (ycbcr_planes(view.cut(rgb)) / np.float32(255) for view in framing.views)
     return Crops(right, left, whole, framing.grid[None] / np.float32(255), framing)
+
+
+def ycbcr_planes(rgb: Pixels | Floats) -> Floats:
+    """(3, h, w) from a picture (h, w, 3), in its own range: 0..255 for uint8, 0..1 for float32."""
+    planes: Floats = cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb).transpose(2, 0, 1)[[0, 2, 1]]
+    return planes
 
 
 def _box_axes(landmarks: Floats) -> Floats:

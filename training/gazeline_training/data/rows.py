@@ -14,6 +14,7 @@ import numpy as np
 from gazeline.faces.face import Face
 from gazeline.geometry.arrays import Floats, Pixels
 from gazeline.geometry.view import View
+from gazeline.models.eye_patches import flip_pixels, flip_vectors
 from gazeline.models.eye_state import OPEN_FROM_CM
 from gazeline.models.face_crops import Framing
 from gazeline_training.cache import replacing
@@ -50,10 +51,13 @@ def eye_row(
         gaze: (3,) in that view's frame; `nose` likewise, or zeros if the head's pose is unknown.
         masks: (2, h, w) of the visible eyeball and the iris, which only AERI needs.
     """
-    step = -1 if left else 1
-    flip = np.array([step, 1, 1])
-    row = {"image": grey[:, ::step], "gaze": gaze * flip, "nose": nose * flip, "openness": openness}
-    return row if masks is None else row | {"masks": masks[..., ::step]}
+    row = {
+        "image": flip_pixels(grey, left),
+        "gaze": flip_vectors(gaze, left),
+        "nose": flip_vectors(nose, left),
+        "openness": openness,
+    }
+    return row if masks is None else row | {"masks": flip_pixels(masks, left)}
 
 
 def face_row(rgb: Pixels, view: View, face: Face, states: Floats | None = None) -> Row:

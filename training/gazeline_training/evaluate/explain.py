@@ -65,7 +65,7 @@ def heat_maps(network: nn.Module, inputs: Sequence[Tensor]) -> tuple[Tensor, Ten
             )[0]
             for maps, slopes in zip(layers, gradients, strict=True)
         )
-        heats.append(torch.stack([right, left.flip(1), face]))  # the network flips the left eye
+        heats.append(torch.stack([right, left.flip(1) if network.flip else left, face]))
     heat = torch.stack(heats)
     return point.detach(), heat / heat.amax((2, 3), keepdim=True).clamp(min=1e-12)
 

@@ -1,10 +1,11 @@
 """Layers that more than one network uses."""
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+from gazeline.models.face_crops import ycbcr_planes
 
 
 def conv(inputs: int, outputs: int, stride: int = 1, kernel: int = 3) -> nn.Conv2d:
@@ -100,7 +101,7 @@ def with_side_outputs(out: Tensor, of_detached: Tensor) -> Tensor:
 def _ycbcr_transform() -> tuple[Tensor, Tensor]:
     """The gateway's conversion as a matrix (3, 3) and an offset (3,), read off four colours."""
     colours = np.eye(4, 3, -1, np.float32)[None]  # black, red, green, blue
-    converted = torch.from_numpy(cv2.cvtColor(colours, cv2.COLOR_RGB2YCrCb)[0][:, [0, 2, 1]])
+    converted = torch.from_numpy(ycbcr_planes(colours)[:, 0].T)
     return (converted[1:] - converted[0]).T, converted[0]
 
 

@@ -13,7 +13,7 @@ from gazeline.inference.embedded import EmbeddedBackend
 from gazeline.inference.repository import Repository
 from gazeline.media.decode import decode
 from gazeline.media.frame import Frame, make_frame
-from gazeline.models.eye_patches import eye_views
+from gazeline.models.eye_patches import eye_views, flip_vectors
 from gazeline.models.face_crops import frame_face
 from gazeline.schema.options import Options, parse_as
 from gazeline.settings import Settings, shipped_models
@@ -64,8 +64,7 @@ def _eyes(frame: Frame, face: Face, origin_cm: Floats, target_cm: Floats) -> Ite
         turn = view.view_from_camera
         gaze = turn @ unit(target_cm - eye_cm)
         row = rows.eye_row(view.cut(frame.grey), gaze, turn @ nose, math.nan, left)
-        flip = np.diag([-1 if left else 1, 1, 1])
-        yield row | {"origin_cm": eye_cm, "view_from_camera": flip @ turn}
+        yield row | {"origin_cm": eye_cm, "view_from_camera": flip_vectors(turn.T, left).T}
 
 
 def shipped_finder() -> FaceFinder:
