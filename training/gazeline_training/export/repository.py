@@ -25,9 +25,7 @@ GAZE_NETWORKS: dict[str, tuple[NetworkName, ...]] = {
 """Each model's own networks, in the order in which they run."""
 
 _ENSEMBLE = "gaze_ensemble"
-_IN_THE_GATEWAY = ("detector",)
-_ROLES = ("detector", "face")
-_SHARED = tuple(name for name in get_args(NetworkName) if name in _ROLES)
+_SHARED: tuple[NetworkName, ...] = ("detector", "face")
 
 
 @dataclass(frozen=True)
@@ -64,6 +62,7 @@ def write_repository(
             for folder in weights.VERSIONS[:shipped_versions]:
                 writer.add_version([folder], {})
         writer.add_version(folders, int8_sets or {})
+        writer.share_detector()
         for path in filter(Path.is_file, writer.staging.rglob("*")):
             with replacing(out / path.relative_to(writer.staging)) as partial:
                 shutil.copyfile(path, partial)
@@ -135,6 +134,19 @@ class _Writer:
                 )
             )
 
+    def share_detector(self) -> None:
+        """Give the versions that have no detector the first one there is.
+
+        It only says where to look, so their answers, and their fingerprints, do not depend on it.
+        """
+        found = (each.networks.detector for all_ in self.models.values() for each in all_)
+        detector = next(filter(None, found), None)
+        for versions in self.models.values():
+            for index, version in enumerate(versions):
+                own = version.networks.detector or detector
+                networks = version.networks.model_copy(update={"detector": own})
+                versions[index] = version.model_copy(update={"networks": networks})
+
     def _network(self, parts: list[_Part], number: int, int8_set: Path | None) -> Network:
         """The entry for networks that run as one. Their files are written unless they are there."""
         fingerprint = _fingerprint(parts)
@@ -143,7 +155,7 @@ class _Writer:
             members = {part.name + suffix: part.trained.module for part in parts}
             whole = formats.Chain(*members.values())
             name = _ENSEMBLE + suffix if parts[1:] else parts[0].name + suffix
-            signature, on_triton = whole.signature(), parts[0].name not in _IN_THE_GATEWAY
+            signature, on_triton = whole.signature(), parts[0].name != "detector"
             if on_triton:
                 for member, module in members.items():
                     path = self._staged(f"{member}/1/model.pt")
