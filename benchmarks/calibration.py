@@ -22,11 +22,11 @@ from gazeline.geometry.arrays import Floats
 from gazeline.geometry.camera import focal_from_fov
 from gazeline.geometry.directions import HeadPose, axes_along, unit
 from gazeline.schema.answer import FaceAnswer
-from gazeline_training.render.facekit import FaceKit
-from gazeline_training.render.lighting import random_lighting
-from gazeline_training.render.scene import LAPTOP, Scene
+from gazeline_training.render.head.facekit import FaceKit
+from gazeline_training.render.scene.lighting import random_lighting
+from gazeline_training.render.scene.scene import LAPTOP, Scene
+from gazeline_training.render.sets.frames import SIZE
 from gazeline_training.render.studio import Studio
-from gazeline_training.render.webcam import SIZE
 
 FIRST_PERSON = 91_000_000  # no set holds these people
 FOV_DEG, SCREEN_PX = 70, (1920, 1080)

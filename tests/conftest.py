@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from gazeline_training.render.facekit import FaceKit
+from gazeline_training.render.head.facekit import FaceKit
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 
 from gazeline.geometry.directions import HeadPose, unit, vector_from_angles
-from gazeline_training.render.facekit import FaceKit
-from gazeline_training.render.lighting import random_lighting
-from gazeline_training.render.posing import Expression
-from gazeline_training.render.scene import Scene
+from gazeline_training.render.head.facekit import FaceKit
+from gazeline_training.render.head.posing import Expression
+from gazeline_training.render.scene.lighting import random_lighting
+from gazeline_training.render.scene.scene import Scene
+from gazeline_training.render.sets.frames import labels
 from gazeline_training.render.studio import Studio
-from gazeline_training.render.webcam import labels
 
 FOLDER = Path(__file__).parent
 FOCAL_PX, SIZE = 520, (480, 360)

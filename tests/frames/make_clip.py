@@ -8,10 +8,10 @@ import numpy as np
 
 from gazeline.geometry.directions import HeadPose
 from gazeline.geometry.screen import Screen
-from gazeline_training.render.facekit import FaceKit
-from gazeline_training.render.lighting import random_lighting
-from gazeline_training.render.posing import Expression
-from gazeline_training.render.scene import Scene
+from gazeline_training.render.head.facekit import FaceKit
+from gazeline_training.render.head.posing import Expression
+from gazeline_training.render.scene.lighting import random_lighting
+from gazeline_training.render.scene.scene import Scene
 from gazeline_training.render.studio import Studio
 
 FOLDER = Path(__file__).parent / "clip"

@@ -15,7 +15,7 @@ from gazeline.calibration.text import read_calibration
 from gazeline_training.data.rows import FORMAT, read_shard
 from gazeline_training.engine.checkpoint import Checkpoint
 from gazeline_training.networks import weights
-from gazeline_training.render.facekit import FaceKit
+from gazeline_training.render.head.facekit import FaceKit
 
 
 class Trap:

@@ -10,12 +10,14 @@ import pytest
 from gazeline.geometry.camera import Camera
 from gazeline.geometry.directions import HeadPose, vector_from_angles
 from gazeline.models.eye_patches import eye_views
-from gazeline_training.data.rows import EYE_VIEW_SIZE, read_shard, shard_paths
-from gazeline_training.render.batches import eye_rows
-from gazeline_training.render.facekit import FaceKit
-from gazeline_training.render.lighting import random_lighting
-from gazeline_training.render.posing import Expression
-from gazeline_training.render.scene import Scene
+from gazeline_training.data.rows import CLOSED, EYE_VIEW_SIZE, HIDDEN, OPEN, read_shard, shard_paths
+from gazeline_training.render.head.facekit import FaceKit
+from gazeline_training.render.head.occluders import Hand
+from gazeline_training.render.head.posing import Expression
+from gazeline_training.render.scene.lighting import random_lighting
+from gazeline_training.render.scene.scene import Display, Scene
+from gazeline_training.render.scene.sitting import lowered_scenes, random_scenes
+from gazeline_training.render.sets.rows import eye_rows, face_rows
 from gazeline_training.render.studio import Studio
 
 CAMERA = Camera.centred(900, 640, 480)
@@ -112,6 +114,72 @@ def test_everyone_can_shut_their_eyes_and_can_see_downwards(studio, identity):
     assert truth.openness.tolist() == [0, 0]
     assert max(eye.masks[1].sum() for eye in eyes) / 255 < 8
     assert studio.stage(scene(-30), CAMERA)[0].openness.max() > 0.25
+
+
+@pytest.mark.parametrize("identity", range(4))
+def test_lowered_lids_are_open_though_they_hide_most_of_the_iris(studio, identity):
+    studio.seat(identity, spectacles=False, drooping_lashes=True)
+    whole_iris = studio.stage(scene(), CAMERA)[2][0].masks[1].sum()
+    shares = []
+    for lowered in lowered_scenes(np.random.default_rng(identity), 4):
+        truth, _, eyes = studio.stage(lowered, CAMERA)
+        blinks = max(lowered.expression.closure) == 1
+        assert truth.states.tolist() == [CLOSED if blinks else OPEN] * 2
+        shares.append(eyes[0].masks[1].sum() / whole_iris)
+    assert min(shares) < 0.4
+
+
+@pytest.mark.parametrize("closure", [0, 1])
+def test_eyes_behind_sunglasses_a_hand_or_the_nose_are_hidden_even_when_shut(studio, closure):
+    def states(**changes):
+        staged = scene(expression=Expression((closure, closure)), **changes)
+        return studio.stage(staged, CAMERA)[0].states.tolist()
+
+    seen = CLOSED if closure else OPEN
+    studio.seat(1, sunglasses=True)
+    assert states() == [HIDDEN, HIDDEN]
+    studio.seat(1, spectacles=False)
+    assert states(hand=Hand(1, np.array([-15.0, 0]), 0, 0)) == [seen, HIDDEN]
+    assert states(yaw_deg=70, head=HeadPose(0, 85, 0)) == [HIDDEN, seen]
+    assert states() == [seen, seen]
+
+
+def test_a_face_mask_covers_the_mouth_and_leaves_the_eyes(studio):
+    frames = []
+    for face_mask in (False, True):
+        studio.seat(1, spectacles=False, face_mask=face_mask)
+        frames.append(studio.photograph(scene(), 300, (160, 160), room=1))
+    change = abs(frames[0].pixels.astype(int) - frames[1].pixels).max(2)
+    x, y = frames[0].truth.face.landmarks_px.round().astype(int).T
+    assert change[y[48:], x[48:]].mean() > 20
+    assert np.array_equal(frames[0].masks, frames[1].masks)
+
+
+def test_lenses_reflect_the_screen_that_they_face(studio):
+    studio.seat(1, spectacles=True)
+
+    def reflection(pitch_deg):
+        posed = [
+            scene(head=HeadPose(pitch_deg, 0, 0), display=Display((50, 30), g)) for g in (0, 1)
+        ]
+        dark, lit = (studio.stage(each, CAMERA)[2][0].level for each in posed)
+        return lit - dark
+
+    assert reflection(-5) > 0.2
+    assert reflection(40) == 0
+
+
+def test_a_sitting_keeps_its_light_while_the_head_nods():
+    sittings = [list(random_scenes(np.random.default_rng(seed), 12)) for seed in range(20)]
+    assert all(each.lighting is sitting[0].lighting for sitting in sittings for each in sitting)
+    assert min(np.ptp([each.head.pitch_deg for each in sitting]) for sitting in sittings) > 15
+
+
+def test_eyes_that_the_face_network_cuts_lie_near_the_middle(studio):
+    eyes = [row for kind, row in face_rows(studio, 1, 4, 64) if kind == "eyes"]
+    centres = np.array([centroid(row["masks"][0]) for row in eyes if row["state"] == OPEN])
+    assert len(centres) >= 4
+    assert abs(centres - (47.5, 31.5)).mean() < 4
 
 
 def test_the_same_seeds_give_the_same_picture(studio):

@@ -10,11 +10,11 @@ import numpy as np
 from gazeline.geometry.camera import Camera, focal_from_fov
 from gazeline.geometry.directions import HeadPose
 from gazeline.geometry.view import View
-from gazeline_training.render.facekit import FaceKit
-from gazeline_training.render.lighting import random_lighting
-from gazeline_training.render.posing import Expression
-from gazeline_training.render.scene import LAPTOP, Scene
-from gazeline_training.render.sensor import Response, add_grain
+from gazeline_training.render.head.facekit import FaceKit
+from gazeline_training.render.head.posing import Expression
+from gazeline_training.render.scene.lighting import random_lighting
+from gazeline_training.render.scene.scene import LAPTOP, Scene
+from gazeline_training.render.scene.sensor import Response, add_grain
 from gazeline_training.render.studio import Studio, before_backdrop
 
 FOLDER = Path(__file__).parent

@@ -29,8 +29,8 @@ def render(
     workers: _Workers = _CORES,
 ) -> None:
     """Render a set with exact labels, and a contact sheet of it."""
-    from gazeline_training.render.sets import Subject, render_set
-    from gazeline_training.render.sheet import write_contact_sheet
+    from gazeline_training.render.sets.contact_sheet import write_contact_sheet
+    from gazeline_training.render.sets.jobs import Subject, render_set
 
     scenes: dict[Subject, int] = {"faces": faces, "crops": crops, "eyes": eyes, "frames": frames}
     scenes["routines"] = routines

@@ -12,15 +12,15 @@ from gazeline.geometry.view import View
 from gazeline.models.eye_patches import DISTANCE_CM, FOCAL_PX, eye_views
 from gazeline.models.eye_state import OPEN_FROM_CM
 from gazeline_training.data.rows import CLOSED, EYE_VIEW_SIZE, HIDDEN, OPEN
-from gazeline_training.render.backdrop import random_backdrop
-from gazeline_training.render.facekit import FaceKit
-from gazeline_training.render.mesh import Mesh
-from gazeline_training.render.painter import Exposure, Painter
-from gazeline_training.render.person import Person, random_person
-from gazeline_training.render.posing import pose_head
-from gazeline_training.render.props import joined
-from gazeline_training.render.scene import Scene
-from gazeline_training.render.sensor import add_grain, random_response
+from gazeline_training.render.gl.renderer import RenderedView, Renderer
+from gazeline_training.render.head.facekit import FaceKit
+from gazeline_training.render.head.mesh import Mesh
+from gazeline_training.render.head.person import Person, random_person
+from gazeline_training.render.head.posing import pose_head
+from gazeline_training.render.head.props import joined
+from gazeline_training.render.scene.backdrop import random_backdrop
+from gazeline_training.render.scene.scene import Scene
+from gazeline_training.render.scene.sensor import add_grain, random_response
 
 _UPRIGHT = np.diag([1.0, -1.0, -1.0])
 """From head space to the camera's frame, for someone who faces the camera."""
@@ -33,7 +33,7 @@ _LEAST_IN_VIEW, _BLINK_FROM = 0.45, 0.3
 
 
 @dataclass(frozen=True)
-class Truth:
+class GroundTruth:
     """The exact labels of one scene, in the camera's frame.
 
     Attributes:
@@ -50,12 +50,12 @@ class Truth:
 
 
 @dataclass(frozen=True)
-class Frame:
+class LabelledFrame:
     """A whole webcam picture: RGB pixels, masks (2, h, w) of eyeballs and irises, and labels."""
 
     pixels: Pixels
     masks: Pixels
-    truth: Truth
+    truth: GroundTruth
 
 
 class Studio:
@@ -63,26 +63,28 @@ class Studio:
 
     def __init__(self, kit: FaceKit, whole_head: bool = True) -> None:
         self._mesh = Mesh(kit, whole_head)
-        self._painter = Painter(self._mesh)
+        self._renderer = Renderer(self._mesh)
 
     def seat(self, identity: int, spectacles: bool | None = None, **outfit: bool) -> Person:
         """Make the person with this number the sitter. `random_person` names the outfit."""
         self._person = random_person(self._mesh, identity, spectacles, **outfit)
-        self._painter.dress(self._person)
+        self._renderer.set_person(self._person)
         return self._person
 
-    def stage(self, scene: Scene, camera: Camera) -> tuple[Truth, list[View], list[Exposure]]:
+    def stage(
+        self, scene: Scene, camera: Camera
+    ) -> tuple[GroundTruth, list[View], list[RenderedView]]:
         """Pose and light the sitter. Gives the labels, and both eyes' normalised views, drawn."""
         face, gazes = self.pose(scene, camera)
         views = eye_views(face, camera, EYE_VIEW_SIZE)
         eyes = self.draw(views)
         return self.truth(face, gazes, eyes), views, eyes
 
-    def truth(self, face: Face, gazes: Floats, eyes: list[Exposure]) -> Truth:
+    def truth(self, face: Face, gazes: Floats, eyes: list[RenderedView]) -> GroundTruth:
         """The labels, from what `pose` gave and the eyes as drawn in views of `EYE_VIEW_SIZE`."""
         states = np.array([self._state(side, eye) for side, eye in enumerate(eyes)])
         openness = np.minimum(self._lid_gaps_cm, 1) * (states != HIDDEN)
-        return Truth(replace(face, openness=openness), openness, states, gazes)
+        return GroundTruth(replace(face, openness=openness), openness, states, gazes)
 
     def pose(self, scene: Scene, camera: Camera) -> tuple[Face, Floats]:
         """Pose and light the sitter. Gives their face, and each eye's gaze (2, 3)."""
@@ -96,13 +98,13 @@ class Studio:
         gazes = unit(target - person.anatomy.eye_centres)
         sights = person.spectacles.bent(gazes) if person.spectacles else gazes
         pose = pose_head(mesh, person.anatomy, sights, scene.expression, head_from_body)
-        self._painter.pose(pose, scene.expression.pupil_radius_mm, head_from_body)
+        self._renderer.set_pose(pose, scene.expression.pupil_radius_mm, head_from_body)
         landmarks = pose.vertices[mesh.landmarks].astype(float)
         occluders = [person.face_mask.prop(pose.vertices, landmarks)] if person.face_mask else []
         if scene.hand:
             occluders.append(scene.hand.prop(landmarks, np.asarray(person.skin["skin"])))
-        self._painter.cover(joined(occluders))
-        self._painter.light(scene.lighting, scene.display, rotation.T @ _UPRIGHT)
+        self._renderer.set_occluders(joined(occluders))
+        self._renderer.set_lighting(scene.lighting, scene.display, rotation.T @ _UPRIGHT)
 
         landmarks[EYE_CORNERS] += _MARKED_CORNERS_MM
         self._eyes = landmarks[EYE_CORNERS].reshape(2, 2, 3).mean(1)
@@ -116,13 +118,13 @@ class Studio:
         self._lid_gaps_cm, self._closure = pose.lid_gaps_mm / 10, scene.expression.closure
         return face, gazes @ rotation.T
 
-    def draw(self, views: list[View]) -> list[Exposure]:
+    def draw(self, views: list[View]) -> list[RenderedView]:
         """The staged scene through any virtual cameras."""
-        return self._painter.draw(views, self._camera_from_head, self._eyes)
+        return self._renderer.draw(views, self._camera_from_head, self._eyes)
 
     def photograph(
         self, scene: Scene, focal_px: float, size: tuple[int, int], room: int, grain: int = 0
-    ) -> Frame:
+    ) -> LabelledFrame:
         """A webcam's frame. `room` seeds the backdrop and the exposure, `grain` the noise."""
         camera, random = Camera.centred(focal_px, *size), np.random.default_rng([room, 1])
         truth, _, _ = self.stage(scene, camera)
@@ -131,9 +133,9 @@ class Studio:
         level = float(np.mean(self._person.skin["skin"])) * 0.6
         pixels = random_response(random, level).develop(before_backdrop(seen, backdrop))
         noisy = add_grain(pixels, random.uniform(0.5, 4), np.random.default_rng([room, grain, 2]))
-        return Frame(noisy, seen.masks, truth)
+        return LabelledFrame(noisy, seen.masks, truth)
 
-    def _state(self, side: int, eye: Exposure) -> int:
+    def _state(self, side: int, eye: RenderedView) -> int:
         """Lids that are lowered to look down are open, even when the camera sees no iris."""
         pair = self._person.spectacles
         iris_mm2 = eye.masks[1, :, 22:-22].sum() / 255 * (10 * DISTANCE_CM / FOCAL_PX) ** 2
@@ -145,7 +147,7 @@ class Studio:
         return CLOSED if blinking or self._lid_gaps_cm[side] < OPEN_FROM_CM else OPEN
 
 
-def before_backdrop(seen: Exposure, backdrop: Floats) -> Floats:
+def before_backdrop(seen: RenderedView, backdrop: Floats) -> Floats:
     """Linear light (h, w, 3) of the person before a backdrop, with a little of its glare."""
     glare = np.float32(0.006 * backdrop.mean())
     light: Floats = (

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from gazeline.models.eye_state import OPEN_FROM_CM
 from gazeline_training.data.importers.samples import Photo
+from gazeline_training.data.rows import OPEN, states_from_openness
 
 _SKIN_TONES = ("light", "medium", "dark")
 
@@ -23,6 +23,7 @@ def _photo(folder: Path, record: dict[str, Any]) -> Photo:
     options = {"focal_px": record["focal_px"]}
     if face is None:
         return Photo(path, person, options=options, shows="no face")
+    states = face.get("states") or states_from_openness(np.array(face["openness"])).tolist()
     return Photo(
         path,
         person,
@@ -33,5 +34,5 @@ def _photo(folder: Path, record: dict[str, Any]) -> Photo:
             "skin_tone": _SKIN_TONES[min(int(record["skin_tone"] * 3), 2)],
             "spectacles": "yes" if record["spectacles"] else "no",
         },
-        shows="gaze" if max(face["openness"]) >= OPEN_FROM_CM else "closed eyes",
+        shows="gaze" if OPEN in states else "closed eyes",
     )

@@ -14,11 +14,11 @@ import cv2
 from rich.progress import track
 
 from gazeline_training.data.rows import Kind, Row, write_shard
-from gazeline_training.render.batches import eye_rows, face_rows
-from gazeline_training.render.facekit import FaceKit
-from gazeline_training.render.routines import write_routines
+from gazeline_training.render.head.facekit import FaceKit
+from gazeline_training.render.sets.frames import write_frames
+from gazeline_training.render.sets.routines import write_routines
+from gazeline_training.render.sets.rows import eye_rows, face_rows
 from gazeline_training.render.studio import Studio
-from gazeline_training.render.webcam import write_frames
 
 Subject = Literal["eyes", "crops", "faces", "frames", "routines"]
 

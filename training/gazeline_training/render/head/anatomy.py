@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from gazeline.geometry.arrays import Floats
-from gazeline_training.render.curves import SIDES, bump, ramp
-from gazeline_training.render.mesh import Mesh
+from gazeline_training.render.head.curves import SIDES, bump, ramp
+from gazeline_training.render.head.mesh import Mesh
 
 CORNEA_PER_EYEBALL = 0.65
 """The cornea's radius of curvature as a share of the eyeball's."""

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gazeline.geometry.arrays import Floats, Pixels
-from gazeline_training.render import complexion
-from gazeline_training.render.anatomy import Anatomy, random_anatomy
-from gazeline_training.render.complexion import Uniforms
-from gazeline_training.render.hair import Lashes, drooping, random_hair, random_lashes
-from gazeline_training.render.mesh import Mesh
-from gazeline_training.render.occluders import FaceMask, random_face_mask
-from gazeline_training.render.props import Prop
-from gazeline_training.render.spectacles import Spectacles, as_sunglasses, random_spectacles
+from gazeline_training.render.head import complexion
+from gazeline_training.render.head.anatomy import Anatomy, random_anatomy
+from gazeline_training.render.head.complexion import Uniforms
+from gazeline_training.render.head.hair import Lashes, drooping, random_hair, random_lashes
+from gazeline_training.render.head.mesh import Mesh
+from gazeline_training.render.head.occluders import FaceMask, random_face_mask
+from gazeline_training.render.head.props import Prop
+from gazeline_training.render.head.spectacles import Spectacles, as_sunglasses, random_spectacles
 
 _MM_PER_DIOPTRE = 0.25
 

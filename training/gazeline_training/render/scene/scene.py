@@ -11,9 +11,9 @@ from gazeline.geometry.directions import (
     axes_along,
     vector_from_angles,
 )
-from gazeline_training.render.lighting import Lighting, random_lighting
-from gazeline_training.render.occluders import Hand
-from gazeline_training.render.posing import Expression
+from gazeline_training.render.head.occluders import Hand
+from gazeline_training.render.head.posing import Expression
+from gazeline_training.render.scene.lighting import Lighting, random_lighting
 
 _RARE_SHAPES = (
     "mouthPucker",

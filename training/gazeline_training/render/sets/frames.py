@@ -12,12 +12,12 @@ from gazeline.geometry.arrays import Pixels
 from gazeline.geometry.camera import focal_from_fov
 from gazeline.geometry.directions import HeadPose, angles_from_vector, axes_along, unit
 from gazeline_training.cache import replacing
-from gazeline_training.render.backdrop import random_backdrop
-from gazeline_training.render.batches import describe
-from gazeline_training.render.lighting import random_lighting
-from gazeline_training.render.scene import LAPTOP, Scene, random_expression
-from gazeline_training.render.sensor import random_response
-from gazeline_training.render.studio import Frame, Studio
+from gazeline_training.render.scene.backdrop import random_backdrop
+from gazeline_training.render.scene.lighting import random_lighting
+from gazeline_training.render.scene.scene import LAPTOP, Scene, random_expression
+from gazeline_training.render.scene.sensor import random_response
+from gazeline_training.render.sets.rows import describe
+from gazeline_training.render.studio import LabelledFrame, Studio
 
 SIZE = (640, 480)
 
@@ -38,7 +38,7 @@ def laptop_scene(random: np.random.Generator) -> Scene:
     )
 
 
-def labels(scene: Scene, frame: Frame) -> dict[str, Any]:
+def labels(scene: Scene, frame: LabelledFrame) -> dict[str, Any]:
     """A frame's truth, in the API's axes and units."""
     truth = frame.truth
     pitch_deg, yaw_deg = angles_from_vector(unit(scene.target_cm - truth.face.origin_cm))

@@ -2,23 +2,23 @@
 
 from dataclasses import dataclass
 
-import cv2
 import moderngl
 import numpy as np
 
 from gazeline.geometry.arrays import Floats, Pixels
 from gazeline.geometry.directions import axes_along
 from gazeline.geometry.view import View
-from gazeline_training.render import props
-from gazeline_training.render.anatomy import CORNEA_PER_EYEBALL
-from gazeline_training.render.backdrop import scatter_shapes
-from gazeline_training.render.complexion import MARKS_SIZE, Uniforms
-from gazeline_training.render.gl import Canvas, Geometry, Program, open_context
-from gazeline_training.render.lighting import LIGHTS, Lighting
-from gazeline_training.render.mesh import Mesh
-from gazeline_training.render.person import Person
-from gazeline_training.render.posing import PROXY_RADIUS, Pose, proxy_centres, turn_body
-from gazeline_training.render.scene import Display
+from gazeline_training.render.gl.projection import clip_from_camera, in_clip_space
+from gazeline_training.render.gl.resources import Canvas, Geometry, Program, open_context
+from gazeline_training.render.gl.textures import noise_texture, room_texture
+from gazeline_training.render.head import props
+from gazeline_training.render.head.anatomy import CORNEA_PER_EYEBALL
+from gazeline_training.render.head.complexion import MARKS_SIZE, Uniforms
+from gazeline_training.render.head.mesh import Mesh
+from gazeline_training.render.head.person import Person
+from gazeline_training.render.head.posing import PROXY_RADIUS, Pose, proxy_centres, turn_body
+from gazeline_training.render.scene.lighting import LIGHTS, Lighting
+from gazeline_training.render.scene.scene import Display
 
 _SKIN_LAYOUT = (
     "3f 3f 1f 3f 2f 3f",
@@ -33,7 +33,7 @@ _UNMOVED = np.array([0, 0, 0, 1.0])
 
 
 @dataclass(frozen=True)
-class Exposure:
+class RenderedView:
     """What one view saw.
 
     Attributes:
@@ -54,8 +54,8 @@ class Exposure:
         return float(self.light.mean() / max(self.coverage.mean(), 0.01))
 
 
-class Painter:
-    """Holds one person at a time on the graphics device: `dress`, then `pose`, then `draw`."""
+class Renderer:
+    """Holds one person on the graphics device: call the setters in order, then `draw`."""
 
     def __init__(self, mesh: Mesh) -> None:
         self._mesh = mesh
@@ -89,15 +89,15 @@ class Painter:
         self._shadow_frame = gl.framebuffer(depth_attachment=shadows)
         self._marks = gl.texture((MARKS_SIZE, MARKS_SIZE), 3)
         self._marks.repeat_x = self._marks.repeat_y = False
-        room = gl.texture((1024, 1024), 3, _room())
+        room = gl.texture((1024, 1024), 3, room_texture())
         room.build_mipmaps()
-        self._textures = [shadows, gl.texture((256, 256), 4, _noise()), room, self._marks]
+        self._textures = [shadows, gl.texture((256, 256), 4, noise_texture()), room, self._marks]
         for program in (*self._lit, self._lash, self._shadow):
             program.set({name: unit for unit, name in enumerate(_TEXTURES)})
             program.set({"shadow_bias": 1.4, "placement": _UNMOVED})
         self._canvases: dict[tuple[int, tuple[int, int]], Canvas] = {}
 
-    def dress(self, person: Person) -> None:
+    def set_person(self, person: Person) -> None:
         """Take on a person's colours, hair and spectacles."""
         self._person, anatomy = person, person.anatomy
         self._marks.write(person.marks)
@@ -125,8 +125,8 @@ class Painter:
         for program in self._lit:
             program.set({"socket_centre": anatomy.eye_centres[1, :2]})
 
-    def pose(self, pose: Pose, pupil_radius_mm: float, head_from_body: Floats) -> None:
-        """Take on a pose of the person last dressed."""
+    def set_pose(self, pose: Pose, pupil_radius_mm: float, head_from_body: Floats) -> None:
+        """Take on a pose of the person last set."""
         mesh, person, vertices = self._mesh, self._person, pose.vertices
         normals = mesh.normals(vertices)
         self._skin_vertices[:, :3], self._skin_vertices[:, 3:6] = vertices, normals
@@ -160,11 +160,11 @@ class Painter:
             torso = props.sheets(body[None], (sphere @ head_from_body.T)[None], cloth, 0)
             self._torso.write(torso.vertices, torso.triangles)
 
-    def cover(self, occluders: props.Prop) -> None:
+    def set_occluders(self, occluders: props.Prop) -> None:
         """Put these things before the face, in place of the last."""
         self._occluders.write(occluders.vertices, occluders.triangles)
 
-    def light(self, lighting: Lighting, display: Display, head_from_room: Floats) -> None:
+    def set_lighting(self, lighting: Lighting, display: Display, head_from_room: Floats) -> None:
         """Cast the shadows of the current pose."""
         self._lens.set({"display_size": np.array(display.size_cm) * 10})
         self._lens.set({"display_glow": display.glow})
@@ -201,7 +201,7 @@ class Painter:
         for program in self._lit:
             program.set(uniforms)
 
-    def draw(self, views: list[View], camera_from_head: Floats, eyes: Floats) -> list[Exposure]:
+    def draw(self, views: list[View], camera_from_head: Floats, eyes: Floats) -> list[RenderedView]:
         """Draw through each view.
 
         Args:
@@ -216,7 +216,7 @@ class Painter:
             self._draw(canvases[-1], view, camera_from_head, eyes)
         layers = [canvas.read() for canvas in canvases]
         return [
-            Exposure(rgba[..., :3], rgba[..., 3], masks[:2], masks[2]) for rgba, masks in layers
+            RenderedView(rgba[..., :3], rgba[..., 3], masks[:2], masks[2]) for rgba, masks in layers
         ]
 
     def _draw(self, canvas: Canvas, view: View, camera_from_head: Floats, eyes: Floats) -> None:
@@ -226,7 +226,7 @@ class Painter:
             flattened[2, 2:] = pair.bending, (1 - pair.bending) * eyes[:, 2].mean()
             rims = np.concatenate([lens.vertices[:, :3] for lens in pair.lenses])
             behind_lenses = rims + (rims - eyes.mean(0)) * (0.3, 0.5, 0.3)
-            canvas.confine(_in_clip_space(np.vstack([rims, behind_lenses]), view, camera_from_head))
+            canvas.confine(in_clip_space(np.vstack([rims, behind_lenses]), view, camera_from_head))
             self._draw_bare(canvas, view, camera_from_head @ flattened)
             canvas.keep_spare()
             canvas.confine(None)
@@ -245,7 +245,7 @@ class Painter:
     def _draw_bare(self, canvas: Canvas, view: View, camera_from_head: Floats) -> Floats:
         """Draw the person without their spectacles. Gives the matrix (4, 4) into clip space."""
         gl, viewer = self._gl, np.linalg.inv(camera_from_head)[:3, 3]
-        clip = _projection(view, float(np.linalg.norm(viewer))) @ camera_from_head
+        clip = clip_from_camera(view, float(np.linalg.norm(viewer))) @ camera_from_head
         for program in (*self._lit, self._lash, self._surface):
             program.set({"clip_from_head": clip.T, "viewer": viewer})
         self._skin.set({"clip_from_head": np.eye(4)})  # it is drawn over the whole picture
@@ -272,42 +272,3 @@ class Painter:
         self._lashes.draw(self._lash)
         gl.disable(moderngl.BLEND)
         return clip
-
-
-def _projection(view: View, distance_mm: float) -> Floats:
-    """(4, 4), from the real camera's frame to the view's clip space."""
-    near, far = max(distance_mm / 2 - 200, 20), distance_mm + 600
-    width, height = view.size
-    projection = np.zeros((4, 4))
-    scales = [
-        [2 * view.focal_px / width],
-        [2 * view.focal_px / height],
-        [(far + near) / (far - near)],
-    ]
-    projection[:3, :3] = view.view_from_camera * scales
-    projection[2, 3] = -2 * far * near / (far - near)
-    projection[3, :3] = view.view_from_camera[2]
-    return projection
-
-
-def _in_clip_space(points: Floats, view: View, camera_from_head: Floats) -> Floats:
-    """Points (n, 3) of head space as (n, 2), from -1 to 1 across the view."""
-    seen = (points @ camera_from_head[:3, :3].T + camera_from_head[:3, 3]) @ view.view_from_camera.T
-    clip: Floats = seen[:, :2] / seen[:, 2:] * 2 * view.focal_px / view.size
-    return clip
-
-
-def _noise() -> Pixels:
-    """Four channels of tiling noise with detail at every scale."""
-    white = np.tile(np.random.default_rng(0).standard_normal((256, 256, 4), np.float32), (2, 2, 1))
-    octaves = [cv2.GaussianBlur(white, (0, 0), sigma) * sigma for sigma in (1, 2, 4, 8)]
-    noise = np.sum(octaves, axis=0)[128:384, 128:384]
-    levels: Pixels = np.clip(128 + 36 * noise / noise.std(), 0, 255).astype(np.uint8)
-    return levels
-
-
-def _room() -> Pixels:
-    """Things for eyes and lenses to reflect."""
-    room = np.full((1024, 1024, 3), 60, np.uint8)
-    scatter_shapes(room, np.random.default_rng(4), 2500, 70)
-    return cv2.GaussianBlur(room, (0, 0), 1)

@@ -6,9 +6,9 @@ import numpy as np
 
 from gazeline.geometry.arrays import Floats
 from gazeline.geometry.directions import axes_along
-from gazeline_training.render.anatomy import Anatomy, margin_height
-from gazeline_training.render.curves import SIDES, direction, ramp
-from gazeline_training.render.mesh import Mesh
+from gazeline_training.render.head.anatomy import Anatomy, margin_height
+from gazeline_training.render.head.curves import SIDES, direction, ramp
+from gazeline_training.render.head.mesh import Mesh
 
 PROXY_RADIUS = 15.0
 """The eye is ray-traced on a sphere of this radius, which fills the kit's wide socket."""

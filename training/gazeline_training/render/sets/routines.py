@@ -10,11 +10,11 @@ import numpy as np
 
 from gazeline.geometry.camera import focal_from_fov
 from gazeline_training.cache import replacing
-from gazeline_training.render.batches import describe
-from gazeline_training.render.posing import Expression
-from gazeline_training.render.sitting import Posture, Sitting, random_sitting
+from gazeline_training.render.head.posing import Expression
+from gazeline_training.render.scene.sitting import Posture, Sitting, random_sitting
+from gazeline_training.render.sets.frames import SIZE, labels, write_frame
+from gazeline_training.render.sets.rows import describe
 from gazeline_training.render.studio import Studio
-from gazeline_training.render.webcam import SIZE, labels, write_frame
 
 Step = tuple[str, Posture, tuple[float, float]]
 """The part of the sitting, the posture, and the target in fractions of the screen."""

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from gazeline.geometry.arrays import Floats, Pixels
-from gazeline_training.render.curves import SIDES, along
+from gazeline_training.render.head.curves import SIDES, along
 
 Uniforms = dict[str, float | Floats]
 

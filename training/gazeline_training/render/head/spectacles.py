@@ -6,8 +6,8 @@ import numpy as np
 
 from gazeline.geometry.arrays import Floats
 from gazeline.geometry.directions import unit
-from gazeline_training.render.curves import SIDES
-from gazeline_training.render.props import Prop, joined, sheets, tube
+from gazeline_training.render.head.curves import SIDES
+from gazeline_training.render.head.props import Prop, joined, sheets, tube
 
 _TURN = np.linspace(0, 2 * np.pi, 41)
 _TO_PUPIL_MM, _TO_EYE_CENTRE_MM = 16, 27  # from a lens

@@ -17,13 +17,13 @@ from gazeline.models.face_crops import frame_face
 from gazeline_training.data import rows
 from gazeline_training.data.first_face_network import first_face_network
 from gazeline_training.data.rows import EYE_VIEW_SIZE, FACE_VIEW_CM, FACE_VIEW_PX, Kind, Row
-from gazeline_training.render.backdrop import random_backdrop
-from gazeline_training.render.painter import Exposure
-from gazeline_training.render.person import Person
-from gazeline_training.render.scene import Scene
-from gazeline_training.render.sensor import add_grain, random_response
-from gazeline_training.render.sitting import lowered_scenes, random_scenes
-from gazeline_training.render.studio import Studio, Truth, before_backdrop
+from gazeline_training.render.gl.renderer import RenderedView
+from gazeline_training.render.head.person import Person
+from gazeline_training.render.scene.backdrop import random_backdrop
+from gazeline_training.render.scene.scene import Scene
+from gazeline_training.render.scene.sensor import add_grain, random_response
+from gazeline_training.render.scene.sitting import lowered_scenes, random_scenes
+from gazeline_training.render.studio import GroundTruth, Studio, before_backdrop
 
 _CAMERA = Camera(1000, (0, 0))  # any will do: every picture is drawn through a virtual one
 _FACELESS_SHARE = 0.05
@@ -39,7 +39,7 @@ class _Room:
     backdrop: Floats
     grey_weights: Floats
 
-    def develop(self, seen: Exposure, level: float) -> Pixels:
+    def develop(self, seen: RenderedView, level: float) -> Pixels:
         """The view before the backdrop in RGB, exposed for a subject of this mean `level`."""
         fitted = cv2.resize(self.backdrop, seen.coverage.shape[::-1])
         response = random_response(np.random.default_rng(self.seed), level)
@@ -111,7 +111,7 @@ def _random_room(random: np.random.Generator, backdrop: Floats) -> _Room:
 
 
 def _eyes(
-    scene: Scene, truth: Truth, views: list[View], eyes: list[Exposure], room: _Room
+    scene: Scene, truth: GroundTruth, views: list[View], eyes: list[RenderedView], room: _Room
 ) -> Iterator[Row]:
     for side, (view, eye) in enumerate(zip(views, eyes, strict=True)):
         grey = cv2.transform(room.develop(eye, eye.level), room.grey_weights[None])

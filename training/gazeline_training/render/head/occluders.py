@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial import ConvexHull
 
 from gazeline.geometry.arrays import Floats
-from gazeline_training.render.props import Prop, joined, sheets, sphere_points, tube
+from gazeline_training.render.head.props import Prop, joined, sheets, sphere_points, tube
 
 _MASK_ROWS, _MASK_COLUMNS = 19, 25
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from gazeline.geometry.arrays import Floats
 from gazeline.geometry.directions import unit
-from gazeline_training.render.curves import along
-from gazeline_training.render.props import Prop, joined, sheets
+from gazeline_training.render.head.curves import along
+from gazeline_training.render.head.props import Prop, joined, sheets
 
 _LOCKS, _JOINTS = 420, 8
 

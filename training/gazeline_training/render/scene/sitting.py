@@ -7,9 +7,9 @@ import numpy as np
 
 from gazeline.geometry.arrays import Floats
 from gazeline.geometry.directions import HeadPose, axes_along, unit, vector_from_angles
-from gazeline_training.render.lighting import Lighting, random_lighting
-from gazeline_training.render.occluders import random_hand
-from gazeline_training.render.scene import (
+from gazeline_training.render.head.occluders import random_hand
+from gazeline_training.render.scene.lighting import Lighting, random_lighting
+from gazeline_training.render.scene.scene import (
     Display,
     Scene,
     eyes_can_reach,

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from gazeline.geometry.arrays import Floats
-from gazeline_training.render.complexion import Uniforms
-from gazeline_training.render.curves import direction
+from gazeline_training.render.head.complexion import Uniforms
+from gazeline_training.render.head.curves import direction
 
 LIGHTS = 5
 

@@ -9,9 +9,9 @@ from scipy.spatial import cKDTree
 
 from gazeline.geometry.arrays import Floats
 from gazeline.geometry.directions import unit
-from gazeline_training.render import facekit
-from gazeline_training.render.curves import along, bump, ramp
-from gazeline_training.render.facekit import FaceKit
+from gazeline_training.render.head import facekit
+from gazeline_training.render.head.curves import along, bump, ramp
+from gazeline_training.render.head.facekit import FaceKit
 
 # The landmarks along each lid's margin, from the inner corner to the outer.
 _UPPER_LIDS = ([39, 38, 37, 36], [42, 43, 44, 45])

@@ -1,0 +1,1 @@
+"""One person: the shape, colours and pose of their head, and what they wear or hold."""
