@@ -14,7 +14,7 @@ from gazeline.inference.backend import Tensors, zeros
 from gazeline.inference.embedded import EmbeddedBackend
 from gazeline.inference.manifest import Network
 from gazeline.inference.repository import Repository
-from gazeline.inference.triton_configs import Config, differences, members, plain_name
+from gazeline.inference.triton_configs import Config, differences, members, plain_name, requested
 from gazeline.timing import traceparent
 
 _BUSY_TIMEOUTS = 3
@@ -118,7 +118,7 @@ class TritonBackend:
                 for name, tensor in inputs.items()
             ],
             raw_input_contents=[tensor.tobytes() for tensor in inputs.values()],
-            outputs=[{"name": t.name} for t in config.output if plain_name(t.name) in outputs],
+            outputs=[{"name": name} for name in requested(config, outputs)],
         )
         trace = [("traceparent", parent)] if (parent := traceparent.get()) else None
         reply = self._stub.ModelInfer(request, self._timeout_s, trace)
@@ -126,6 +126,7 @@ class TritonBackend:
         return {
             plain_name(tensor.name): np.frombuffer(content, np.float32).reshape(tensor.shape)
             for tensor, content in zip(reply.outputs, reply.raw_output_contents, strict=True)
+            if plain_name(tensor.name) in outputs
         }
 
     @contextmanager

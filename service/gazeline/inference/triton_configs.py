@@ -1,6 +1,6 @@
 """How the models that a Triton server has loaded differ from those of a manifest."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from gazeline.inference.manifest import LARGEST_BATCH, Network
@@ -17,6 +17,17 @@ def plain_name(output: str) -> str:
 def members(config: Config) -> list[str]:
     """The models inside an ensemble. Any other model has none."""
     return [step.model_name for step in config.ensemble_scheduling.step]
+
+
+def requested(config: Config, outputs: Collection[str]) -> list[str]:
+    """Triton's names for these outputs.
+
+    An ensemble drops the step behind an output that nobody asks for, even if a later step needs
+    it, and then hangs. So such an output is always asked for.
+    """
+    steps = config.ensemble_scheduling.step
+    wanted = {*outputs, *(name for step in steps for name in step.input_map.values())}
+    return [tensor.name for tensor in config.output if plain_name(tensor.name) in wanted]
 
 
 def differences(networks: Iterable[Network], configs: Mapping[str, Config]) -> list[str]:
