@@ -81,7 +81,6 @@ def test_the_point_is_the_target_with_x_to_the_right_of_the_person_and_y_up(orig
 @given(cameras, places_cm)
 def test_the_ray_through_a_projection_meets_the_point(camera, place):
     assert_allclose(camera.rays(camera.project(place)) * place[2], place, atol=1e-6)
-    assert_allclose(camera.matrix @ camera.inverse, np.eye(3), atol=1e-9)
 
 
 @given(st.floats(1, 160), st.integers(1, 8000), st.integers(1, 8000))

@@ -83,7 +83,7 @@ def read_raw(text: str) -> tuple[Raw, Setup]:
         and not (abs(features) > _LARGEST_FEATURE).any()
         and origin_cm[2] > 0.01
         and abs(math.hypot(*direction) - 1) < 0.001
-        and math.hypot(*cross(origin_cm, eye_line_cm)) > 0.001
+        and math.hypot(*cross(origin_cm.tolist(), eye_line_cm.tolist())) > 0.001
         and uncertainty_deg >= 0
     ):
         raise ValueError("no such face")

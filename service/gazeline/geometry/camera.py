@@ -34,12 +34,6 @@ class Camera:
         x, y = self.principal_px
         return np.array([[self.focal_px, 0, x], [0, self.focal_px, y], [0, 0, 1]])
 
-    @property
-    def inverse(self) -> Floats:
-        """(3, 3), from a homogeneous pixel to a ray."""
-        (x, y), step = self.principal_px, 1 / self.focal_px
-        return np.array([[step, 0, -x * step], [0, step, -y * step], [0, 0, 1]])
-
     def rays(self, points_px: Floats) -> Floats:
         """The rays (..., 3) through the pixels (..., 2). A pinhole's have z = 1."""
         rays = np.ones((*points_px.shape[:-1], 3))

@@ -10,17 +10,27 @@ import numpy as np
 
 from gazeline.geometry.arrays import Floats
 
+Triple = tuple[float, float, float]
+
 
 def unit(vectors: Floats) -> Floats:
     """(..., n) scaled to length one."""
+    if vectors.ndim == 1:
+        return vectors / math.hypot(*vectors.tolist())
     scaled: Floats = vectors / np.sqrt((vectors * vectors).sum(-1, keepdims=True))
     return scaled
 
 
-def cross(a: Floats, b: Floats) -> Floats:
-    """The cross product of two (3,) vectors, at a tenth of the cost of `np.cross`."""
-    (ax, ay, az), (bx, by, bz) = a.tolist(), b.tolist()
-    return np.array([ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx])
+def cross(a: Triple, b: Triple) -> Triple:
+    """The cross product. For one pair, plain floats are many times faster than NumPy."""
+    (ax, ay, az), (bx, by, bz) = a, b
+    return ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx
+
+
+def _normalised(vector: Triple) -> Triple:
+    x, y, z = vector
+    length = math.hypot(x, y, z) or math.nan
+    return x / length, y / length, z / length
 
 
 def vector_from_angles(pitch_deg: float, yaw_deg: float) -> Floats:
@@ -44,8 +54,8 @@ def degrees_between(a: Floats, b: Floats) -> Floats:
 
 def axes_along(forward: Floats, rightward: Floats) -> Floats:
     """A (3, 3) rotation whose rows are a frame's axes: z on `forward`, x nearest `rightward`."""
-    z = unit(forward)
-    y = unit(cross(z, rightward))
+    z = _normalised(forward.tolist())
+    y = _normalised(cross(z, rightward.tolist()))
     return np.array([cross(y, z), y, z])
 
 
@@ -54,10 +64,10 @@ def point_on_camera_plane(origin_cm: Floats, direction: Floats) -> tuple[float, 
 
     None for a ray that points away from the plane or runs within a degree of parallel to it.
     """
-    if -unit(direction)[2] < math.sin(math.radians(1)):
+    (x, y, z), (across, down, away) = origin_cm.tolist(), _normalised(direction.tolist())
+    if -away < math.sin(math.radians(1)):
         return None
-    x, y, _ = (origin_cm - direction * origin_cm[2] / direction[2]).tolist()
-    return -x, -y
+    return across * z / away - x, down * z / away - y
 
 
 @dataclass(frozen=True)
@@ -80,10 +90,13 @@ class HeadPose:
     def camera_from_head(self) -> Floats:
         """The (3, 3) rotation; its columns are the head's axes in the camera's frame."""
         yaw, roll = math.radians(self.yaw_deg), math.radians(self.roll_deg)
-        level_x = np.array([math.cos(yaw), 0, -math.sin(yaw)])
-        back = -self.nose
-        x = math.cos(roll) * level_x + math.sin(roll) * cross(back, level_x)
-        return np.array([x, cross(back, x), back]).T
+        x, y, z = self.nose.tolist()
+        back, level = (-x, -y, -z), (math.cos(yaw), 0, -math.sin(yaw))
+        a, b, c = (
+            math.cos(roll) * flat + math.sin(roll) * down
+            for flat, down in zip(level, cross(back, level), strict=True)
+        )
+        return np.array([(a, b, c), cross(back, (a, b, c)), back]).T
 
     @classmethod
     def from_rotation(cls, camera_from_head: Floats) -> "HeadPose":

@@ -24,7 +24,7 @@ def from_between_eyes(eye: Ray, origin_cm: Floats) -> Ray:
     The eyes converge, by 6° on a screen 60 cm away. Without this the point would jump when one
     closes. The target is taken to be as far away as the camera; for two eyes that cancels out.
     """
-    target_cm = eye.origin_cm + eye.direction * math.hypot(*origin_cm)
+    target_cm = eye.origin_cm + eye.direction * math.hypot(*origin_cm.tolist())
     return Ray(origin_cm, unit(target_cm - origin_cm), eye.uncertainty_deg)
 
 
@@ -35,14 +35,13 @@ def fuse(eyes: Sequence[Ray]) -> Ray | None:
     """
     if not eyes:
         return None
-    errors_deg = np.maximum([eye.uncertainty_deg for eye in eyes], _LEAST_UNCERTAINTY_DEG)
-    weights = 1 / errors_deg / (1 / errors_deg).sum()
-    shares_deg = weights * errors_deg
-    together, apart = shares_deg.sum() ** 2, shares_deg @ shares_deg
+    sureness = [1 / max(eye.uncertainty_deg, _LEAST_UNCERTAINTY_DEG) for eye in eyes]
+    share_deg = 1 / sum(sureness)  # each eye's error times its weight
+    together, apart = (len(eyes) * share_deg) ** 2, len(eyes) * share_deg**2
     expected_deg = math.sqrt(ERROR_CORRELATION * together + (1 - ERROR_CORRELATION) * apart)
-    between_deg = math.degrees(math.dist(eyes[0].direction, eyes[-1].direction))
+    between_deg = math.degrees(math.hypot(*(eyes[0].direction - eyes[-1].direction).tolist()))
     return Ray(
         eyes[0].origin_cm,
-        unit(weights @ np.array([eye.direction for eye in eyes])),
+        unit(np.dot(sureness, [eye.direction for eye in eyes])),
         math.hypot(expected_deg, _DISAGREEMENT * between_deg),
     )

@@ -103,7 +103,7 @@ def _box(frame: Frame, face: Face) -> Box | None:
         return None
     left, top, width, height = box
     corners = frame.to_sent(np.array([[left, top], [left + width, top + height]]))
-    (x0, y0), (x1, y1) = corners.round().astype(int).tolist()
+    x0, y0, x1, y1 = map(round, corners.ravel().tolist())
     return {"x": min(x0, x1), "y": y0, "width": abs(x1 - x0), "height": y1 - y0}
 
 
@@ -112,8 +112,8 @@ def _gaze(ray: Ray) -> Gaze:
     return {
         "pitch_deg": round(pitch_deg, 2),
         "yaw_deg": round(yaw_deg, 2),
-        "vector": ray.direction.round(4).tolist(),
-        "origin_cm": ray.origin_cm.round(2).tolist(),
+        "vector": [round(part, 4) for part in ray.direction.tolist()],
+        "origin_cm": [round(cm, 2) for cm in ray.origin_cm.tolist()],
         "uncertainty_deg": round(ray.uncertainty_deg, 2),
     }
 

@@ -9,9 +9,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from gazeline.geometry.directions import Triple
 from gazeline.geometry.ray import Ray
-
-Triple = tuple[float, float, float]
 
 _LEAST_CUTOFF_HZ, _HZ_PER_DEG_S, _SPEED_CUTOFF_HZ = 0.5, 0.08, 1.0
 _FIRST_STEP_DEG, _STEP_WEIGHT = 1.5, 0.04
