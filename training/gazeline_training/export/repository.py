@@ -25,7 +25,6 @@ GAZE_NETWORKS: dict[str, tuple[NetworkName, ...]] = {
 """Each model's own networks, in the order in which they run."""
 
 _ENSEMBLE = "gaze_ensemble"
-_SHARED: tuple[NetworkName, ...] = ("detector", "face")
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,7 @@ def write_repository(
             for folder in weights.VERSIONS[:shipped_versions]:
                 writer.add_version([folder], {})
         writer.add_version(folders, int8_sets or {})
-        writer.share_detector()
+        writer.set_detector(folders, (int8_sets or {}).get("detector"))
         for path in filter(Path.is_file, writer.staging.rglob("*")):
             with replacing(out / path.relative_to(writer.staging)) as partial:
                 shutil.copyfile(path, partial)
@@ -99,52 +98,50 @@ class _Writer:
                 self.models.setdefault(model, []).append(kept)
 
     def add_version(self, folders: Sequence[Path], int8_sets: Mapping[str, Path]) -> None:
-        """Give a version to each model whose networks the folders change."""
+        """Give a version to each model whose gaze or face network the folders change."""
         number = 1 + max((each[-1].version for each in self.models.values()), default=0)
         for model, names in GAZE_NETWORKS.items():
-            if not any(weights.exist(f, name) for f in folders for name in (names[-1], *_SHARED)):
+            if not any(weights.exist(f, name) for f in folders for name in (names[-1], "face")):
                 continue
-            main = _part(names[-1], [weights.SHIPPED, *folders])
-            own = [*(_part(name, [main.folder]) for name in names[:-1]), main]
-            if own[1:] and main.trained.record["aeri_sha256"] != own[0].trained.digest:
-                raise ValueError(
-                    f"the msgazenet in {main.folder} learnt behind another aeri: train it again"
-                )
+            own = _gaze_parts(names, [weights.SHIPPED, *folders])
+            record = own[-1].trained.record
             # Weights of format 1 keep the face network that they had, and their fingerprint.
             first = weights.VERSIONS[0]
-            sources = [first if main.trained.record["format"] == 1 else weights.SHIPPED, *folders]
-            shared = [
-                _part(n, sources) for n in _SHARED if any(weights.exist(f, n) for f in sources)
-            ]
-            as_released = [p.trained.digest for p in shared] == [weights.load(first, "face").digest]
-            fingerprint = _fingerprint(own if as_released else [*shared, *own])
+            face = _part("face", [first if record["format"] == 1 else weights.SHIPPED, *folders])
+            as_released = face.trained.digest == weights.load(first, "face").digest
+            fingerprint = _fingerprint(own if as_released else [face, *own])
             versions = self.models.setdefault(model, [])
             if versions and versions[-1].fingerprint == fingerprint:
                 continue
-            networks = {p.name: self._network([p], number, int8_sets.get(p.name)) for p in shared}
-            gaze = self._network(own, number, int8_sets.get(main.name))
+            networks = Networks(
+                face=self._network([face], number, int8_sets.get("face")),
+                gaze=self._network(own, number, int8_sets.get(names[-1])),
+            )
+            grid = networks.gaze.inputs.get("grid")
             versions.append(
                 Version(
                     version=number,
                     fingerprint=fingerprint,
-                    preset=main.trained.record["preset"].removesuffix("-v1"),
-                    training_data=training_data(main.trained.record),
-                    crop_px=gaze.inputs["grid"][-1] if "grid" in gaze.inputs else None,
-                    networks=Networks(gaze=gaze, **networks),
+                    preset=record["preset"].removesuffix("-v1"),
+                    training_data=training_data(record),
+                    crop_px=grid[-1] if grid else None,
+                    networks=networks,
                 )
             )
 
-    def share_detector(self) -> None:
-        """Give the versions that have no detector the first one there is.
+    def set_detector(self, folders: Sequence[Path], int8_set: Path | None) -> None:
+        """Give every version the folders' detector, or else the repository's, or the shipped one.
 
-        It only says where to look, so their answers, and their fingerprints, do not depend on it.
+        It only says where to look, so no calibration, and no fingerprint, depends on it.
         """
-        found = (each.networks.detector for all_ in self.models.values() for each in all_)
-        detector = next(filter(None, found), None)
+        own = (each.networks.detector for versions in self.models.values() for each in versions)
+        detector = next(filter(None, own), None)
+        sources = [*([] if detector else [weights.SHIPPED]), *folders]
+        if any(weights.exist(folder, "detector") for folder in sources):
+            detector = self._network([_part("detector", sources)], 1, int8_set)
         for versions in self.models.values():
             for index, version in enumerate(versions):
-                own = version.networks.detector or detector
-                networks = version.networks.model_copy(update={"detector": own})
+                networks = version.networks.model_copy(update={"detector": detector})
                 versions[index] = version.model_copy(update={"networks": networks})
 
     def _network(self, parts: list[_Part], number: int, int8_set: Path | None) -> Network:
@@ -168,7 +165,7 @@ class _Writer:
                     self.staging / name, signature, fingerprint, signatures
                 )
             # Triton takes every folder for a model of its own, and passes over files.
-            graphs = {f"{name}/1/model.onnx" if on_triton else f"{name}.onnx": whole}
+            graphs = {f"{name}/1/model.onnx" if on_triton else f"{name}-{fingerprint}.onnx": whole}
             if number == 1 and parts[1:]:
                 graphs = {f"{n}/1/model.onnx": formats.Chain(m) for n, m in members.items()}
             last = parts[-1]
@@ -210,6 +207,19 @@ class _Writer:
 def _part(name: NetworkName, folders: Sequence[Path]) -> _Part:
     folder = next((each for each in reversed(folders) if weights.exist(each, name)), folders[-1])
     return _Part(name, folder, weights.load(folder, name))
+
+
+def _gaze_parts(names: Sequence[NetworkName], folders: Sequence[Path]) -> list[_Part]:
+    """A model's own networks, all from the folder that has the last of them."""
+    main = _part(names[-1], folders)
+    before = [_part(name, [main.folder]) for name in names[:-1]]
+    for part in before:
+        if main.trained.record[f"{part.name}_sha256"] != part.trained.digest:
+            raise ValueError(
+                f"the {main.name} in {main.folder} learnt behind another {part.name}: "
+                "train it again"
+            )
+    return [*before, main]
 
 
 def _fingerprint(parts: Sequence[_Part]) -> str:

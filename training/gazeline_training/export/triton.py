@@ -47,15 +47,22 @@ def write_model_config(folder: Path, signature: Signature, fingerprint: str) -> 
 def write_ensemble_config(
     folder: Path, signature: Signature, fingerprint: str, members: Mapping[str, Signature]
 ) -> None:
-    """For models that run in order, and hand on their tensors by name."""
+    """For models that run in order, and hand on their tensors by name.
+
+    Triton drops the step behind an output that nobody asks for, even if a later step needs it. So
+    tensors are handed on under inner names, and a second step gives them to a caller who asks.
+    """
+    handed_on = {tensor for member in members.values() for tensor in member.inputs}
+    inner = {tensor: f"inner_{tensor}" for tensor in signature.outputs if tensor in handed_on}
     steps = [
         {
             "model_name": name,
             "model_version": 1,
-            "input_map": {tensor: tensor for tensor in member.inputs},
-            "output_map": _numbered(member),
+            "input_map": {tensor: inner.get(tensor, tensor) for tensor in member.inputs},
+            "output_map": {at: names.get(n, n) for at, n in _numbered(member).items()},
         }
         for name, member in members.items()
+        for names in ([inner, {}] if inner.keys() & member.outputs.keys() else [inner])
     ]
     config = _config(folder.name, "ensemble", {"fingerprint": fingerprint})
     config.MergeFrom(
