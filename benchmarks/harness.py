@@ -57,7 +57,7 @@ def serving(**settings: object) -> Iterator[Service]:
         port = free.getsockname()[1]
     environment = {k: v for k, v in os.environ.items() if not k.startswith("GAZELINE_")}
     environment |= {f"GAZELINE_{name.upper()}": str(value) for name, value in settings.items()}
-    command = [sys.executable, "-m", "gazeline", "serve", "--port", str(port)]
+    command = [sys.executable, "-m", "gazeline", "serve", "--port", str(port), "--workers", "1"]
     with subprocess.Popen(command, env=environment, stderr=subprocess.DEVNULL) as process:
         try:
             service = Service(port, process.pid)

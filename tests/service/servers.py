@@ -17,6 +17,7 @@ from pathlib import Path
 import httpx
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
+from websockets.sync.client import connect
 
 ROOT = Path(__file__).parents[2]
 GAZELINE = [sys.executable, "-m", "gazeline"]
@@ -45,6 +46,10 @@ class Server:
         return sum(
             s.value for s in samples if s.name == name and labels.items() <= s.labels.items()
         )
+
+    def stream(self, query="", **options):
+        url = f"ws://127.0.0.1:{self.http.base_url.port}/gaze/stream?{query}"
+        return connect(url, proxy=None, **{"max_queue": None} | options)
 
     def peak_mb(self):
         """The most memory that it has held since the last call."""
@@ -95,6 +100,21 @@ def program(name):
     return path
 
 
+def run(*command, **environment):
+    """The output of a command that must succeed."""
+    done = subprocess.run(
+        command, cwd=ROOT, env=os.environ | environment, capture_output=True, text=True, timeout=120
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def cpu_s(pid):
+    """The processor time that a process has used."""
+    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+
+
 def children(pid):
     lists = Path(f"/proc/{pid}/task").glob("*/children")
     return {
@@ -124,10 +144,11 @@ def client(port):
 
 
 @contextmanager
-def serving(*arguments, until="/readyz", under=(), **settings):
-    """`under` is a command that runs the service."""
+def serving(*arguments, until="/readyz", under=(), port=0, **settings):
+    """`under` is a command that runs the service. It has one worker, or `workers=""`'s default."""
+    settings = {"workers": 1} | settings
     environment = {f"GAZELINE_{name.upper()}": str(value) for name, value in settings.items()}
-    command = *under, *GAZELINE, "serve", "--port", "0", *arguments
+    command = *under, *GAZELINE, "serve", "--port", str(port), *arguments
     with running(*command, **environment) as (process, log):
 
         def address():
@@ -135,7 +156,7 @@ def serving(*arguments, until="/readyz", under=(), **settings):
             return re.search(r"http://127\.0\.0\.1:(\d+)", log.read_text())
 
         with client(eventually(address)[1]) as web:
-            eventually(lambda: web.get(until).is_success)
+            eventually(lambda: address() and web.get(until).is_success)
             yield Server(web, log, process.pid)
 
 

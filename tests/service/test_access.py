@@ -1,32 +1,33 @@
 """Keys, origins and host names, on every route and on WebSockets."""
 
+import base64
 import json
 import os
 import subprocess
 from socket import create_connection
 
+import jwt
 import pytest
 from pydantic import ValidationError
-from starlette.testclient import TestClient
 from websockets.exceptions import ConnectionClosedError
 from websockets.sync.client import connect
 
-from gazeline.server import sockets
-from gazeline.server.access import require_safe_address
-from gazeline.server.app import create_app
+from gazeline.server.server import require_safe_address
 from gazeline.settings import Settings
 from pictures import JPEG
-from servers import GAZELINE, problem, serving
+from servers import GAZELINE, eventually, problem, serving
 
-KEYS = ("first-s3cret", "second-s3cret")
+KEYS = ("first-s3cret", "second/s3cret:+=")
 FRIEND, STRANGER = "https://app.example", "https://evil.example"
-PAGES = ["/", "/web/main.js", "/docs", "/web/docs/swagger-ui.css", "/openapi.json"]
+PAGES = ["/", "/web/stream.js", "/docs", "/web/docs/swagger-ui.css", "/openapi.json"]
 OPEN = ["/healthz", "/readyz", *PAGES]
 
 
 @pytest.fixture(scope="module")
 def locked():
-    with serving(api_keys=", ".join(KEYS), origins=FRIEND + "/") as running:
+    with serving(
+        api_keys=", ".join(KEYS), named_keys="web:web-s3cret", origins=FRIEND + "/"
+    ) as running:
         yield running
 
 
@@ -78,8 +79,12 @@ def test_nothing_else_opens(locked, header):
 
 def test_other_origins_and_host_names_are_refused_everywhere(server):
     port = server.http.base_url.port
-    for method, path in [*routes(server), *(("get", path) for path in PAGES), ("options", "/gaze")]:
-        for origin in (STRANGER, "null", f"http://127.0.0.1:{port + 1}"):
+    for method, path in [
+        *routes(server),
+        *(("get", path) for path in ("/", "/docs")),
+        ("options", "/gaze"),
+    ]:
+        for origin in (STRANGER, "null", "http://localhost.evil.example", "file://localhost"):
             reply = server.http.request(method, path, headers={"Origin": origin})
             assert problem(reply) == (403, "foreign_origin")
         for host in (
@@ -124,20 +129,85 @@ def test_a_websocket_is_told_why_and_the_log_keeps_no_secret(server, locked):
     assert "s3cret" not in locked.log.read_text() + server.log.read_text()
 
 
-def test_a_websocket_passes_with_a_key_and_a_listed_name():
-    app = create_app(Settings(api_keys=KEYS, hosts="gaze.example", host="0.0.0.0"))
+def test_a_page_on_this_machine_may_call_unless_origins_are_listed(server, locked):
+    for origin in ("http://localhost:5173", "https://127.0.0.1", "http://[::1]:3000"):
+        reply = server.http.post("/gaze", content=JPEG, headers={"Origin": origin})
+        assert (reply.status_code, reply.headers["access-control-allow-origin"]) == (200, origin)
+        with server.stream(origin=origin) as socket:
+            assert answers(socket)
+        reply = locked.http.get("/models", headers={"Origin": origin} | bearer(KEYS[0]))
+        assert problem(reply) == (403, "foreign_origin")
 
-    async def greet(socket):
-        await sockets.accept(socket)
-        await socket.send_json("hello")
 
-    app.router.add_websocket_route("/greet", greet)
-    web, offer = TestClient(app), ["gazeline", f"bearer.{KEYS[1]}"]
-    for host in ("gaze.example", "localhost", "10.0.0.1:8000"):
-        with web.websocket_connect(f"ws://{host}/greet", offer) as socket:
-            assert (socket.accepted_subprotocol, socket.receive_json()) == ("gazeline", "hello")
-    with web.websocket_connect("ws://evil.example/greet", offer) as socket:
-        assert socket.receive_json()["error"]["code"] == "foreign_host"
+def test_any_page_may_import_the_module(locked):
+    reply = locked.http.get("/web/stream.js", headers={"Origin": STRANGER})
+    assert (reply.status_code, reply.headers["access-control-allow-origin"]) == (200, STRANGER)
+
+
+def answers(socket):
+    socket.send(JPEG)
+    return json.loads(socket.recv(60))["faces"]
+
+
+def test_any_key_opens_a_websocket_as_a_subprotocol(locked):
+    encoded = base64.urlsafe_b64encode(KEYS[1].encode()).decode().rstrip("=")
+    for offer in (f"bearer.{KEYS[0]}", f"bearer64.{encoded}"):
+        with locked.stream(subprotocols=["gazeline", offer]) as socket:
+            assert (socket.subprotocol, len(answers(socket))) == ("gazeline", 1)
+    assert refusal(locked, subprotocols=["gazeline", "bearer64.a"]) == "bad_key"
+
+
+def token(server, key, **body):
+    return server.http.post("/tokens", json=body, headers=bearer(key)).json()["token"]
+
+
+def test_a_token_opens_three_routes_under_its_keys_name(locked):
+    mine = token(locked, "web-s3cret", ttl_s=600)
+    assert locked.http.post("/gaze", content=JPEG, headers=bearer(mine)).is_success
+    assert problem(locked.http.post("/calibration", headers=bearer(mine)))[1] == "bad_samples"
+    with locked.stream(subprotocols=["gazeline", f"bearer.{mine}"]) as socket:
+        assert answers(socket)
+    for method, path in [("post", "/tokens"), ("get", "/metrics"), ("get", "/models")]:
+        assert problem(locked.http.request(method, path, headers=bearer(mine))) == (401, "bad_key")
+
+    def named():
+        return {x.get("route", x["message"]) for x in locked.log_lines() if x.get("key") == "web"}
+
+    eventually(lambda: named() == {"/tokens", "/gaze", "/calibration", "stream"})
+    metrics = locked.http.get("/metrics", headers=bearer(KEYS[0])).text
+    assert 'gazeline_frames_total{key="web",outcome="ok"} 1' in metrics
+    assert "s3cret" not in metrics + str(jwt.decode(mine, options={"verify_signature": False}))
+
+
+def test_a_token_holds_on_any_replica_that_has_its_key(locked):
+    with serving(api_keys=KEYS[1], hosts="gaze.example") as replica:
+
+        def status(key, host="gaze.example"):
+            headers = bearer(token(locked, key)) | {"Host": host}
+            return replica.http.post("/gaze", content=JPEG, headers=headers).status_code
+
+        assert (status(KEYS[1]), status(KEYS[0]), status(KEYS[1], "evil.example")) == (
+            200,
+            401,
+            403,
+        )
+
+
+def test_an_expired_or_altered_token_opens_nothing(locked):
+    def ask(text):
+        return locked.http.post("/gaze", content=JPEG, headers=bearer(text))
+
+    brief, lasting = token(locked, KEYS[0], ttl_s=0.1), token(locked, KEYS[0])
+    eventually(lambda: "expired" in ask(brief).text)
+    renewed = f"{lasting.rpartition('.')[0]}.{brief.rpartition('.')[2]}"
+    unsigned = jwt.encode({"aud": "gazeline", "exp": 2**40}, None, "none")
+    assert {problem(ask(text)) for text in (brief, renewed, unsigned)} == {(401, "bad_key")}
+
+
+@pytest.mark.parametrize("body", ['{"ttl_s": 0}', '{"ttl_s": 1e9}', '{"ttl": 60}', "[", "null"])
+def test_a_bad_request_for_a_token_is_explained(locked, body):
+    reply = locked.http.post("/tokens", content=body, headers=bearer(KEYS[0]))
+    assert problem(reply) == (422, "bad_option")
 
 
 def test_listening_beyond_loopback_needs_keys_or_consent():
@@ -158,6 +228,9 @@ def test_listening_beyond_loopback_needs_keys_or_consent():
         ("origins", "app.example"),
         ("origins", "https://app.example/page"),
         ("hosts", "gaze.example:8000"),
+        ("named_keys", "s3cret"),
+        ("key_shares", "nobody:0.5"),
+        ("path_prefix", "no-slash"),
         ("triton", "http://localhost:8001"),
     ],
 )

@@ -20,7 +20,7 @@ FORM = {"Content-Type": "multipart/form-data; boundary=edge"}
         ("model=other", "msgazenet"),
         ("max_faces=0", "max_faces"),
         ("max_faces=33", "max_faces"),
-        ("max_faces=1&max_faces=2", "twice"),
+        ("max_faces=1&max_faces=2", "max_faces"),
         ("mirrored=maybe", "mirrored"),
         ("focal_px=", "focal_px"),
         ("focal_px=nan", "focal_px"),
@@ -61,6 +61,13 @@ def test_a_bad_option_is_named(server, query, named):
         ({"files": {"image": b""}}, (400, "no_image")),
         ({"files": {f"part{n}": b"x" for n in range(100)}}, (400, "bad_form")),
         ({"content": b"--edge nonsense", "headers": FORM}, (400, "bad_form")),
+        ({"files": [("image", JPEG), ("image", JPEG)]}, (400, "bad_form")),
+        ({"files": {"image": JPEG, "another": JPEG}}, (400, "bad_form")),
+        ({"files": {"image": JPEG}, "data": {"fov": "30"}}, (422, "bad_option")),
+        (
+            {"files": {"image": JPEG}, "data": {"masks": "1"}, "params": {"masks": "0"}},
+            (422, "bad_option"),
+        ),
         ({"json": {"image": "abc"}}, (415, "unsupported_image")),
         ({"content": JPEG[:5000]}, (422, "damaged_image")),
         ({"content": encoded(Image.new("1", (9000, 9000)))}, (413, "too_many_pixels")),
@@ -68,6 +75,13 @@ def test_a_bad_option_is_named(server, query, named):
 )
 def test_a_bad_body_gets_its_problem(server, request_, expected):
     assert problem(server.http.post("/gaze", **request_)) == expected
+
+
+def test_options_hold_in_a_form_and_as_repeated_names(server):
+    expected = server.answer(JPEG, fov_deg=30, screen_cm="34,19", screen_px="1920,1080")
+    query = {"screen_cm": [34, 19], "screen_px": [1920, 1080]}
+    reply = server.http.post("/gaze", files={"image": JPEG}, data={"fov_deg": "30"}, params=query)
+    assert reply.json() == expected
 
 
 def test_unknown_routes_and_methods_are_problems(server):

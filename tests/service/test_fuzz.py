@@ -5,6 +5,7 @@ Image files, geometry and calibrations are fuzzed beside their other tests.
 
 import json
 import math
+import re
 from contextlib import suppress
 
 import pytest
@@ -17,13 +18,14 @@ from schemathesis.specs.openapi import checks
 from gazeline.errors import BadForm, BadTable, GazelineError, NoImage
 from gazeline.offline.table import read_table
 from gazeline.schema.options import StreamOptions
+from gazeline.server.sizes import pixels_in, pixels_in_plain_jpeg
 from gazeline.server.stream_input import Inbox
-from gazeline.server.upload import image_in
+from gazeline.server.upload import form_boundary, read_form
 from pictures import PORTRAIT, encoded
 from servers import problem
 
 SMALL = encoded(PORTRAIT.reduce(4), "JPEG")
-PATHS = ["/calibration", "/gaze", "/healthz", "/metrics", "/models", "/readyz"]
+PATHS = ["/calibration", "/gaze", "/healthz", "/metrics", "/models", "/readyz", "/tokens"]
 POSITIVE, NEGATIVE = schemathesis.GenerationMode.POSITIVE, schemathesis.GenerationMode.NEGATIVE
 CHECKS = [
     not_a_server_error,
@@ -76,7 +78,18 @@ def test_any_form_gives_a_part_of_itself_or_a_refusal(body, parameters):
     for more in (parameters, "; boundary=edge"):
         with suppress(BadForm, NoImage):
             content_type = f"multipart/form-data{more}".encode().decode("latin-1")
-            assert image_in(body.encode(), content_type) in body.encode()
+            if boundary := form_boundary(content_type):
+                assert read_form(body.encode(), boundary)[0] in body.encode()
+
+
+@given(st.integers(1, 300), st.integers(1, 300), st.booleans(), st.integers(0, 700))
+def test_a_jpegs_area_is_read_from_its_header_or_left_to_the_library(
+    width, height, progressive, cut
+):
+    image = encoded(PORTRAIT.resize((width, height)), "JPEG", progressive=progressive)
+    assert pixels_in(image) == width * height
+    assert pixels_in_plain_jpeg(image) == (None if progressive else width * height)
+    assert pixels_in_plain_jpeg(image[:cut]) in (None, width * height)
 
 
 scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8)
@@ -88,11 +101,13 @@ names = st.sampled_from(["t_ms", "", *StreamOptions.model_fields])
 def test_any_text_message_changes_all_its_options_or_none(messages):
     inbox = Inbox()
     for message in messages:
-        before = inbox.options
+        before = inbox.settings.options
         try:
             inbox.read(message)
         except GazelineError as error:
-            assert (error.status, inbox.options) == (422, before)
+            assert error.status == 422
+            if error.code == "bad_option" and not str(error).startswith("t_ms"):
+                assert inbox.settings.options == before
 
 
 plain = st.text(st.characters(min_codepoint=33, max_codepoint=126), max_size=3)
@@ -102,7 +117,10 @@ addresses = joined("localhost", "127.0.0.1", "[::1]", "[", "]", ":", "80", "@", 
 @given(addresses, addresses)
 def test_any_host_and_origin_get_an_answer_or_a_refusal(server, host, origin):
     reply = server.http.get("/healthz", headers={"Host": host, "Origin": f"http://{origin}"})
-    assert host.lower() == origin.lower() if reply.is_success else problem(reply)[0] == 403
+    if reply.is_success:
+        assert host.lower() == origin.lower() or re.match(r"localhost|127\.|\[*::1", origin)
+    else:
+        assert problem(reply)[0] == 403
 
 
 @given(

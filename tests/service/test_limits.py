@@ -1,13 +1,19 @@
+import io
+import json
 import os
 import signal
+import socket
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
 
 import pytest
 from PIL import Image
+from websockets.exceptions import ConnectionClosed
 
 from pictures import EYE_CORNERS, JPEG, commas, encoded
-from servers import eventually, problem, serving
+from servers import cpu_s, eventually, problem, serving
 
 CORNERS = commas(EYE_CORNERS)
 SLOW_TO_DECODE = encoded(Image.new("RGB", (4000, 4000)))
@@ -23,7 +29,7 @@ def small_server():
 
 @pytest.fixture(scope="module")
 def hasty_server():
-    with serving(body_timeout_s=1, deadline_s=0.001) as running:
+    with serving(header_timeout_s=1, body_timeout_s=1, deadline_s=0.001) as running:
         yield running
 
 
@@ -37,12 +43,15 @@ def test_a_chunked_body_is_cut_off_at_the_limit(small_server):
     assert problem(small_server.post(chunks)) == (413, "body_too_large")
 
 
-def test_a_stalled_upload_holds_its_bytes_until_it_ends(small_server):
-    with small_server.unfinished_post(200_000, bytes(199_000)):
-        small_server.http.get("/healthz")
-        eventually(lambda: small_server.post(bytes(2000)).status_code == 503)
-        assert problem(small_server.post(b"small")) == (415, "unsupported_image")
-    assert eventually(lambda: small_server.post(JPEG).is_success)
+@pytest.mark.parametrize("size", [2000, 200_000])
+def test_a_stalled_upload_gives_way(small_server, size):
+    with small_server.unfinished_post(200_000, bytes(199_000)) as reply:
+        before = small_server.metric("gazeline_shed_total", limit="buffered_bytes")
+        time.sleep(1.1 if size > 199_000 else 0.2)
+        assert problem(small_server.post(bytes(size))) == (415, "unsupported_image")
+        assert reply()["code"] == "overloaded"
+    assert small_server.metric("gazeline_shed_total", limit="buffered_bytes") == before + 1
+    assert small_server.post(JPEG).is_success
     assert "Traceback" not in small_server.log.read_text()
 
 
@@ -73,6 +82,84 @@ def test_a_trickling_body_times_out(hasty_server):
         assert reply()["code"] == "slow_body"
 
 
+@pytest.mark.parametrize(
+    "sent", [b"", b"POST /gaze HTTP/1.1\r\nHost: loc", b"GET /healthz HTTP/1.1\r\n\r\nGET /"]
+)
+def test_a_connection_that_never_finishes_a_header_is_closed(hasty_server, sent):
+    with socket.create_connection(("127.0.0.1", hasty_server.http.base_url.port), 30) as link:
+        link.sendall(sent)
+        with suppress(ConnectionResetError):
+            while link.recv(999):
+                pass
+
+
+@only_linux
+def test_more_silent_connections_than_open_files_keep_nobody_out():
+    few_files = "sh", "-c", 'ulimit -n 256 && exec "$@"', "sh"
+    with serving(under=few_files, header_timeout_s=600) as server, ExitStack() as stack:
+        for _ in range(400):
+            stack.enter_context(socket.create_connection(("127.0.0.1", server.http.base_url.port)))
+        server.http.headers["Connection"] = "close"
+        with server.stream() as stream:
+            assert faces(stream)
+        assert server.http.get("/web/stream.js").is_success
+
+
+def faces(stream):
+    stream.send(JPEG)
+    return json.loads(stream.recv(60))["faces"]
+
+
+@only_linux
+def test_work_for_a_caller_who_has_left_is_not_done(server):
+    def count(**labels):
+        return server.metric("gazeline_requests_total", route="/gaze", **labels)
+
+    start_s = cpu_s(server.pid)
+    server.answer(SLOW_TO_DECODE)
+    one_s, answered, left = (
+        cpu_s(server.pid) - start_s,
+        count(status="200"),
+        count(outcome="abandoned"),
+    )
+    for _ in range(20):
+        with server.unfinished_post(len(SLOW_TO_DECODE), SLOW_TO_DECODE):
+            time.sleep(0.01)
+    eventually(lambda: count(outcome="abandoned") == left + 20)
+    server.answer(SLOW_TO_DECODE)  # it waits for whatever is still being done in its lane
+    assert count(status="200") == answered + 1
+    assert cpu_s(server.pid) - start_s < 12 * one_s
+
+
+def test_streams_and_small_pictures_never_wait_behind_large_ones():
+    huge = encoded(Image.new("1", (7000, 7000)))
+    assert len(huge) < 10_000
+    with serving(threads=1, max_in_flight=40) as server, ExitStack() as stack:
+        for image in (huge, SLOW_TO_DECODE) * 20:
+            stack.enter_context(server.unfinished_post(len(image), image))
+        eventually(lambda: server.metric("gazeline_shed_total", limit="in_flight"))
+        with server.stream() as stream:
+            assert all(faces(stream) for _ in range(3))
+        assert server.face(JPEG)
+        assert server.face(encoded(Image.open(io.BytesIO(JPEG))))
+        assert server.metric("gazeline_in_flight") >= 5
+
+
+def test_no_key_can_lock_the_others_out():
+    keys = {"named_keys": "a:one,b:two,c:three", "key_shares": "c:0.1"}
+    with serving(max_streams=6, **keys) as server, ExitStack() as stack:
+
+        def opened(key):
+            stream = stack.enter_context(server.stream(subprotocols=["gazeline", f"bearer.{key}"]))
+            with suppress(ConnectionClosed):
+                stream.send(JPEG)
+            return "faces" in json.loads(stream.recv(60))
+
+        assert [opened("three") for _ in range(2)] == [True, False]
+        assert [opened("one") for _ in range(5)] == [True] * 4 + [False]
+        assert opened("two")
+
+
 def test_work_past_its_deadline_is_given_up(hasty_server):
     assert problem(hasty_server.post(SLOW_TO_DECODE)) == (504, "deadline_passed")
 
@@ -86,8 +173,9 @@ def growth_mb(server, send):
 
 
 @only_linux
-@pytest.mark.parametrize(("kind", "most_mb"), [("JPEG", 120), ("PNG", 80)])
+@pytest.mark.parametrize(("kind", "most_mb"), [("JPEG", 120), ("PNG", 48 * 7.5)])
 def test_48_megapixels_take_little_memory(server, kind, most_mb):
+    """A JPEG is decoded straight to grey. A PNG is first held whole, at 4 bytes a pixel."""
     photo = encoded(Image.new("RGB", (8000, 6000)), kind, compress_level=1)
     assert growth_mb(server, lambda: server.answer(photo, eye_corners=CORNERS)) < most_mb
 

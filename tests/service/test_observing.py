@@ -43,6 +43,28 @@ def test_a_request_is_logged_under_its_id(server):
     assert (line["route"], line["status"], line["outcome"]) == ("/gaze", 415, "unsupported_image")
 
 
+def test_a_trace_is_logged_and_goes_on_to_triton(triton_server, triton, monkeypatch):
+    trace = "4bf92f3577b34da6a3ce929d0e0e4736"
+    headers = {"traceparent": f"00-{trace}-00f067aa0ba902b7-01"}
+    triton_server.http.post("/gaze", content=JPEG, headers={"traceparent": "private"})
+    triton_server.http.post("/gaze", content=JPEG, headers=headers)
+    eventually(lambda: any(line.get("trace_id") == trace for line in triton_server.log_lines()))
+    assert "private" not in triton_server.log.read_text()
+
+    app, sent = create_app(Settings(triton=triton.address)), []
+    stub = app.state.gateway.pipeline.backend._stub
+    infer = stub.ModelInfer
+
+    def spy(*arguments, metadata):
+        sent.extend(metadata or ())
+        return infer(*arguments, metadata=metadata)
+
+    monkeypatch.setattr(stub, "ModelInfer", spy)
+    with TestClient(app, "http://localhost") as web:
+        assert web.post("/gaze", content=JPEG, headers=headers).is_success
+    assert dict(sent) == headers
+
+
 @pytest.mark.parametrize("given", [b'", "level": "x', b"\xff\xfe", b"x" * 65])
 def test_an_id_that_is_not_plain_is_replaced(server, given):
     reply = server.http.get("/models", headers={"X-Request-ID": given})
@@ -78,7 +100,7 @@ def test_metrics_add_up_over_workers_and_outlive_them():
         eventually(lambda: server.log.read_text().count("startup complete") == 2)
         server.http.headers["Connection"] = "close"
         server.http.get("/healthz")  # ends the open connection, which is tied to one worker
-        workers = [pid for pid, command in children(server.pid).items() if "spawn_main" in command]
+        workers = list(children(server.pid))
         for resting in workers:
             os.kill(resting, signal.SIGSTOP)
             try:

@@ -10,17 +10,11 @@ import cv2
 import numpy as np
 import pytest
 from websockets.exceptions import ConnectionClosed
-from websockets.sync.client import connect
 
 from clips import CENTRE, jpeg, pose
 from servers import eventually, serving
 
 FACE = jpeg(pose(CENTRE))
-
-
-def stream(server, query="", **options):
-    url = f"ws://127.0.0.1:{server.http.base_url.port}/gaze/stream?{query}"
-    return connect(url, proxy=None, **{"max_queue": None} | options)
 
 
 def read(socket):
@@ -56,10 +50,11 @@ def calibration(server):
 @pytest.mark.parametrize("model", ["msgazenet", "itracker"])
 def test_the_first_answer_is_that_of_post(request, back_end, model):
     server = request.getfixturevalue(back_end)
-    with stream(server, f"model={model}&smooth=false") as socket:
+    with server.stream(f"model={model}&smooth=false") as socket:
         answer, second = ask(socket, {"t_ms": 1234.5}, FACE), ask(socket, FACE)
     expected = server.answer(FACE, model=model)
-    expected["faces"][0] |= {"id": 1, "blink": None, "fixation": None}
+    expected["faces"][0] |= {"id": 1, "user": True, "blink": None, "fixation": None}
+    expected["faces"][0]["gaze"]["held"] = False
     assert answer == expected | {"frame": 0, "t_ms": 1234.5, "dropped": 0}
     assert (second["frame"], second["faces"][0]["id"]) == (1, 1)
     assert second["t_ms"] != 1234.5
@@ -69,7 +64,7 @@ def test_a_client_five_times_too_fast_gets_fresh_answers(server):
     """Five frames go out for each answer, so two frames' work is ten frames sent."""
     dropped_before = server.metric("gazeline_frames_dropped_total")
     answers, behind = [], []
-    with stream(server) as socket:
+    with server.stream() as socket:
         for sent in range(5, 305, 5):
             answers.append(ask(socket, *[FACE] * 5))
             with suppress(TimeoutError):
@@ -86,7 +81,7 @@ def test_a_client_five_times_too_fast_gets_fresh_answers(server):
 
 
 def test_without_dropping_every_frame_is_answered_with_its_own_stamp_and_options(server):
-    with stream(server, "drop=false") as socket:
+    with server.stream("drop=false") as socket:
         for n in range(60):
             socket.send(json.dumps({"t_ms": 10 * n, "masks": n % 2 == 1}))
             socket.send(FACE)
@@ -96,9 +91,9 @@ def test_without_dropping_every_frame_is_answered_with_its_own_stamp_and_options
             assert ("masks" in answer["faces"][0]["eyes"]["left"]) == (n % 2 == 1)
 
 
-def test_options_change_all_or_none_and_null_unsets(server):
-    with stream(server, "fov_deg=60") as socket:
-        assert refusal(ask(socket, {"model": "itracker", "focal_px": 500})) == (None, "bad_option")
+def test_a_lone_bad_option_changes_nothing_and_null_unsets(server):
+    with server.stream("fov_deg=60") as socket:
+        assert refusal(ask(socket, {"focal_px": 500})) == (None, "bad_option")
         assert ask(socket, FACE)["model"] == "msgazenet"
         camera = ask(socket, {"fov_deg": None, "focal_px": 500}, FACE)["camera"]
         assert camera == {"focal_px": 500, "source": "given"}
@@ -108,13 +103,41 @@ def test_options_change_all_or_none_and_null_unsets(server):
         assert (face["box"], face["eyes"]["right"]["center_px"]) == (None, [210, 160])
 
 
+@pytest.mark.parametrize(
+    ("query", "text", "mend"),
+    [
+        ("mirrored=true&smoth=false", None, {"smooth": False}),
+        ("mirrored=true&max_faces=1&max_faces=2", None, {"max_faces": 2}),
+        ("", {"mirrored": True, "smoth": False}, {"smooth": False}),
+        ("fov_deg=60", {"mirrored": True, "focal_px": 500}, {"focal_px": None, "fov_deg": None}),
+    ],
+)
+def test_a_bad_option_never_brings_answers_that_ignore_the_good_ones(server, query, text, mend):
+    with server.stream(query) as socket:
+        assert refusal(ask(socket, *[text] if text else [])) == (None, "bad_option")
+        assert refusal(ask(socket, FACE)) == (0, "bad_option")
+        answer = ask(socket, {"t_ms": 5, "crop": None}, FACE)
+        if answer["frame"] is None:  # options that contradict each other are reported again
+            answer = read(socket)
+        assert refusal(answer) == (1, "bad_option")
+        [face] = ask(socket, mend, FACE)["faces"]
+    assert face["gaze"] == server.face(FACE, mirrored=True)["gaze"] | {"held": False}
+
+
+def test_a_frame_is_not_answered_with_the_crop_of_another(server):
+    with server.stream() as socket:
+        assert refusal(ask(socket, {"crop": [-1, 0, 800, 600]})) == (None, "bad_option")
+        assert refusal(ask(socket, FACE)) == (0, "bad_option")
+        answer = ask(socket, {"t_ms": 5, "crop": [0, 0, 800, 600]}, FACE)
+        assert answer["image"] == {"width": 800, "height": 600}
+
+
 def test_bad_messages_leave_the_socket_open(server):
     texts = ["", "[1]", "{", '{"t_ms": NaN}', '{"t_ms": "1"}', '{"t_ms": true}', '{"t_ms": 1e300}']
     texts += ['{"faces": null}', '{"fixation_deg": 0}', "[" * 10_000, '{"a": "%s"}' % ("a" * 10**6)]
     huge = jpeg(np.zeros((2400, 4000), np.uint8))
     frames = {b"": "no_image", b"text": "unsupported_image", FACE[:3000]: "damaged_image"}
-    with stream(server, "max_faces=99") as socket:
-        assert refusal(read(socket)) == (None, "bad_option")
+    with server.stream() as socket:
         for text in texts:
             assert refusal(ask(socket, text)) == (None, "bad_option")
         for index, (frame, code) in enumerate((frames | {huge: "too_many_pixels"}).items()):
@@ -126,7 +149,7 @@ def test_after_a_refused_calibration_faces_are_uncalibrated(server, calibration)
     def calibrated(*messages):
         return ask(socket, *messages, FACE)["faces"][0]["calibrated"]
 
-    with stream(server, f"calibration={calibration}") as socket:
+    with server.stream(f"calibration={calibration}") as socket:
         assert calibrated()
         wide = jpeg(cv2.copyMakeBorder(pose(CENTRE), 0, 0, 80, 80, cv2.BORDER_REPLICATE))
         assert refusal(ask(socket, wide)) == (1, "calibration_mismatch")
@@ -134,14 +157,14 @@ def test_after_a_refused_calibration_faces_are_uncalibrated(server, calibration)
         assert calibrated({"calibration": calibration})
         assert refusal(ask(socket, {"calibration": calibration[:-2]})) == (None, "bad_calibration")
         assert not calibrated({"masks": True})
-    with stream(server, "calibration=gc1_x&fov_deg=60") as socket:
+    with server.stream("calibration=gc1_x&fov_deg=60") as socket:
         assert refusal(read(socket)) == (None, "bad_calibration")
         assert ask(socket, FACE)["camera"]["source"] == "given"
     assert calibration[:30] not in server.log.read_text()
 
 
 def test_an_oversized_message_is_told_why(server):
-    with stream(server) as socket:
+    with server.stream() as socket:
         with suppress(ConnectionClosed):
             socket.send(bytes(17 * 1024 * 1024))
         assert ending(socket) == ("body_too_large", 1009)
@@ -149,7 +172,7 @@ def test_an_oversized_message_is_told_why(server):
 
 def test_clients_that_vanish_leave_nothing_behind(server):
     for query in ("", "drop=false"):
-        with stream(server, query) as socket:
+        with server.stream(query) as socket:
             ask(socket, *[FACE] * 30)
             assert server.metric("gazeline_streams") >= 1
             socket.socket.shutdown(plain.SHUT_RDWR)
@@ -161,9 +184,9 @@ def test_clients_that_vanish_leave_nothing_behind(server):
 
 def test_idle_and_stalled_streams_are_closed():
     with serving(stream_idle_s=1) as server:
-        with stream(server) as socket:
+        with server.stream() as socket:
             assert ending(socket) == ("idle", 4408)
-        with stream(server, max_queue=1, close_timeout=0) as deaf:
+        with server.stream(max_queue=1, close_timeout=0) as deaf:
 
             def send_without_reading():
                 with suppress(ConnectionClosed):
@@ -179,12 +202,12 @@ def test_idle_and_stalled_streams_are_closed():
 
 def test_streams_are_limited_and_told_of_a_restart():
     with serving(max_streams=1) as server:
-        with stream(server) as first:
+        with server.stream() as first:
             assert ask(first, FACE)["faces"]
-            with stream(server) as second:
+            with server.stream() as second:
                 assert ending(second) == ("overloaded", 1013)
         eventually(lambda: server.metric("gazeline_streams") == 0)
-        with stream(server) as third:
+        with server.stream() as third:
             assert ask(third, FACE)["faces"]
             os.kill(server.pid, signal.SIGTERM)
             assert ending(third) == ("not_ready", 1012)

@@ -15,7 +15,10 @@ def _setting(name: str, meaning: str) -> Any:
 def serve(
     host: Annotated[str | None, _setting("host", "The address to listen on.")] = None,
     port: Annotated[int | None, _setting("port", "The port to listen on.")] = None,
-    workers: Annotated[int | None, _setting("workers", "How many processes serve.")] = None,
+    workers: Annotated[
+        int | None,
+        typer.Option(help="How many processes serve.", show_default="on Linux, the cores, up to 4"),
+    ] = None,
     models: Models = None,
     triton: Annotated[
         str | None,

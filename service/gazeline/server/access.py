@@ -1,8 +1,10 @@
 """Who may call: the checks of host, origin and key, the same for HTTP and WebSockets."""
 
+import base64
 import re
 from collections.abc import Callable
-from hmac import compare_digest
+from contextlib import suppress
+from functools import partial
 
 from starlette.middleware import Middleware
 from starlette.middleware.cors import CORSMiddleware
@@ -13,57 +15,51 @@ from starlette.websockets import WebSocket
 
 from gazeline.errors import BadKey, ForeignHost, ForeignOrigin, GazelineError
 from gazeline.server import sockets
+from gazeline.server.keys import CALLER, Keys
+from gazeline.server.prefix import route_path
 from gazeline.server.problems import answer_error
 from gazeline.settings import Settings, is_loopback
 
 OPEN_PATHS = frozenset({"/", "/docs", "/healthz", "/openapi.json", "/readyz"})
 """The probes and the static pages. They and the page's files need no key."""
 
+_TOKEN_PATHS = ("/gaze", "/gaze/stream", "/calibration")
 _PAGE_FILES = "/web/"
-_KEY_SUBPROTOCOL = "bearer."
 _PORT = re.compile(r":\d*$")
 _ADDRESS = re.compile(r"\d+\.\d+\.\d+\.\d+|\[[0-9a-f:.]+\]")
+_WEB_ORIGIN = re.compile(r"https?://(.+?)(:\d+)?")
+_USUAL_NAMES = ("localhost", "127.0.0.1")
 
-Check = Callable[[HTTPConnection, Settings], None]
-
-
-def require_safe_address(settings: Settings) -> None:
-    """Raise if the service would be open to the network without anyone having said so."""
-    if not (is_loopback(settings.host) or settings.api_keys or settings.allow_anonymous):
-        raise GazelineError(
-            f"Anyone who reaches {settings.host} could use the service. "
-            "Set GAZELINE_API_KEYS, or pass --allow-anonymous."
-        )
+Check = Callable[[HTTPConnection], None]
 
 
-def guards(settings: Settings) -> list[Middleware]:
+def guards(settings: Settings, keys: Keys) -> list[Middleware]:
     """From the outside in. CORS comes before the key, which a browser's preflight lacks."""
-    chain = [Middleware(_Guard, _check_site, settings)]
-    if settings.origins:
-        cors = Middleware(
+    chain = [
+        Middleware(_Guard, partial(_check_site, settings)),
+        Middleware(
             CORSMiddleware,
-            allow_origins=settings.origins,
+            allow_origin_regex=".*",  # any that has passed the guard
             allow_methods=["GET", "POST"],
             allow_headers=["*"],
             allow_private_network=True,
             expose_headers=["Retry-After", "Server-Timing", "X-Request-ID"],
-        )
-        chain.append(cors)
-    if settings.api_keys:
-        chain.append(Middleware(_Guard, _check_key, settings))
+        ),
+    ]
+    if settings.all_keys:
+        chain.append(Middleware(_Guard, partial(_check_key, keys)))
     return chain
 
 
 class _Guard:
-    def __init__(self, app: ASGIApp, check: Check, settings: Settings) -> None:
+    def __init__(self, app: ASGIApp, check: Check) -> None:
         self._app = app
         self._check = check
-        self._settings = settings
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         try:
             if scope["type"] != "lifespan":
-                self._check(HTTPConnection(scope), self._settings)
+                self._check(HTTPConnection(scope))
         except GazelineError as error:
             if scope["type"] == "http":
                 response = await answer_error(HTTPConnection(scope), error)
@@ -75,7 +71,7 @@ class _Guard:
             await self._app(scope, receive, send)
 
 
-def _check_site(request: HTTPConnection, settings: Settings) -> None:
+def _check_site(settings: Settings, request: HTTPConnection) -> None:
     host = request.headers.get("host", "").lower()
     if host and not _answers_to(_PORT.sub("", host), settings):
         raise ForeignHost(
@@ -83,8 +79,7 @@ def _check_site(request: HTTPConnection, settings: Settings) -> None:
             "Call it as localhost, or list the name in GAZELINE_HOSTS."
         )
     origin = request.headers.get("origin")
-    allowed = (f"http://{host}", f"https://{host}", *settings.origins)
-    if origin is not None and origin.lower() not in allowed and "*" not in settings.origins:
+    if not (origin is None or _admits(origin.lower(), host, settings) or _is_page_file(request)):
         raise ForeignOrigin(
             "Pages of this origin may not call the service. List it in GAZELINE_ORIGINS."
         )
@@ -92,31 +87,52 @@ def _check_site(request: HTTPConnection, settings: Settings) -> None:
 
 def _answers_to(name: str, settings: Settings) -> bool:
     """A page can point its own name at this machine (DNS rebinding), but no bare address."""
-    if not settings.hosts and (settings.api_keys or settings.allow_anonymous):
+    if name in _USUAL_NAMES or name in settings.hosts or "*" in settings.hosts:
         return True
-    if name in settings.hosts or is_loopback(name):
+    if not settings.hosts and (settings.all_keys or settings.allow_anonymous):
         return True
-    return bool(_ADDRESS.fullmatch(name)) and not is_loopback(settings.host)
+    return is_loopback(name) or (bool(_ADDRESS.fullmatch(name)) and not is_loopback(settings.host))
 
 
-def _check_key(request: HTTPConnection, settings: Settings) -> None:
-    path = request.scope["path"]
-    if request.scope["type"] == "http" and (path in OPEN_PATHS or path.startswith(_PAGE_FILES)):
+def _admits(origin: str, host: str, settings: Settings) -> bool:
+    """A page on loopback comes from a program here, which could as well call the service itself."""
+    if origin in (f"http://{host}", f"https://{host}"):
+        return True
+    if settings.origins:
+        return origin in settings.origins or "*" in settings.origins
+    page = _WEB_ORIGIN.fullmatch(origin)
+    return bool(page and is_loopback(page[1]) and is_loopback(_PORT.sub("", host)))
+
+
+def _is_page_file(request: HTTPConnection) -> bool:
+    return request.scope["type"] == "http" and route_path(request.scope).startswith(_PAGE_FILES)
+
+
+def _check_key(keys: Keys, request: HTTPConnection) -> None:
+    path = route_path(request.scope)
+    if (request.scope["type"] == "http" and path in OPEN_PATHS) or _is_page_file(request):
         return
-    offered = _offered_key(request).encode()
-    if not any(
-        compare_digest(offered, key.get_secret_value().encode()) for key in settings.api_keys
-    ):
-        raise BadKey(
-            "The key is missing or wrong. Send `Authorization: Bearer KEY`, or on a WebSocket "
-            f"the subprotocols `{sockets.SUBPROTOCOL}` and `{_KEY_SUBPROTOCOL}KEY`."
-        )
+    offered = _offered_key(request)
+    if not (caller := keys.by_key(offered)):
+        if not (caller := keys.by_token(offered)):
+            raise BadKey(
+                "The key is missing or wrong. Send `Authorization: Bearer KEY`, or on a WebSocket "
+                f"the subprotocols `{sockets.SUBPROTOCOL}` and `bearer.KEY`."
+            )
+        if path not in _TOKEN_PATHS:
+            raise BadKey(f"A token opens only {', '.join(_TOKEN_PATHS)}. Send a key.")
+    request.scope[CALLER] = caller
 
 
-def _offered_key(request: HTTPConnection) -> str:
+def _offered_key(request: HTTPConnection) -> bytes:
     scheme, _, key = request.headers.get("authorization", "").partition(" ")
     if scheme.lower() == "bearer":
-        return key.strip()
+        return key.strip().encode()
     subprotocols: list[str] = request.scope.get("subprotocols", [])
-    keys = (name for name in subprotocols if name.startswith(_KEY_SUBPROTOCOL))
-    return next(keys, "").removeprefix(_KEY_SUBPROTOCOL)
+    for scheme, _, key in (name.partition(".") for name in subprotocols):
+        if scheme == "bearer":
+            return key.encode()
+        if scheme == "bearer64":  # for a key with characters that no subprotocol may have
+            with suppress(ValueError):
+                return base64.urlsafe_b64decode(key + "==")
+    return b""

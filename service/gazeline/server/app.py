@@ -6,11 +6,12 @@ from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 
 from gazeline import __version__
-from gazeline.server import calibration, openapi, routes, stream
+from gazeline.server import calibration, openapi, routes, stream, tokens
 from gazeline.server.access import guards
 from gazeline.server.gateway import Gateway
 from gazeline.server.observe import Observe
 from gazeline.server.page import add_page
+from gazeline.server.prefix import UnderPrefix
 from gazeline.server.problems import AnswerErrors, answer_error
 from gazeline.settings import Settings
 
@@ -25,10 +26,11 @@ def create_app(settings: Settings) -> FastAPI:
         lifespan=lambda _: gateway.running(),
         middleware=[
             Middleware(Observe, settings.log_requests),
-            *guards(settings),
+            *guards(settings, gateway.keys),
             Middleware(AnswerErrors),
         ],
         exception_handlers={HTTPException: answer_error},
+        generate_unique_id_function=lambda route: route.name,
         redirect_slashes=False,
         redoc_url=None,
         static_url="/web/docs",
@@ -38,7 +40,11 @@ def create_app(settings: Settings) -> FastAPI:
     app.include_router(routes.router)
     app.include_router(calibration.router)
     app.include_router(stream.router)
+    app.include_router(tokens.router)
     add_page(app)
-    if settings.api_keys:
-        openapi.require_key(app.openapi())
+    if settings.path_prefix:
+        app.add_middleware(UnderPrefix, settings.path_prefix)
+    openapi.complete(
+        app, list(gateway.pipeline.repository.models), needs_key=bool(settings.all_keys)
+    )
     return app

@@ -1,95 +1,114 @@
 """What one worker process shares between its requests."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import asynccontextmanager
-from contextvars import copy_context
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from functools import partial
-from time import perf_counter
-from typing import TypeVar
 
-from gazeline.errors import DeadlinePassed, TritonMismatch, TritonQueueFull, TritonUnavailable
+import numpy as np
+from starlette.requests import HTTPConnection, Request
+
+from gazeline.errors import (
+    Abandoned,
+    GazelineError,
+    TritonMismatch,
+    TritonQueueFull,
+    TritonUnavailable,
+)
+from gazeline.media.decode import Picture
 from gazeline.pipeline.pipeline import Pipeline
+from gazeline.schema.options import Options
 from gazeline.server import metrics
+from gazeline.server.bodies import Bodies
 from gazeline.server.budget import Budget
+from gazeline.server.keys import Keys, key_name
 from gazeline.server.readiness import Readiness
+from gazeline.server.scheduler import Scheduler
 from gazeline.settings import Settings
-from gazeline.timing import record
-
-T = TypeVar("T")
-
-_THREADS_A_CORE_WITH_TRITON = 8
-"""Most of them wait for Triton, which can only batch what reaches it."""
 
 _PROBE_GRACE_S = 30
-"""A probe may wait behind requests until their deadline. This much later, the threads are stuck."""
+"""A probe may wait in Triton's queue. This much after any request's deadline, it is stuck."""
 
 
 class Gateway:
     """The pipeline and a back end, behind bounds on the work in flight.
 
     Attributes:
-        uploads: the bytes of the bodies in memory. A slow sender holds these, and no job.
-        streams: the open WebSockets.
-        readiness: its probes go round those bounds, since a busy service is still ready.
+        streams: the open WebSockets. Each has at most one frame in flight, which is never shed.
+        readiness: its probes go round all bounds, since a busy service is still ready.
+        stopping: set when the streams must close.
     """
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.pipeline = Pipeline(settings)
-        buffered_bytes = max(settings.max_buffered_bytes, settings.max_body_bytes)
-        self.uploads = Budget("buffered_bytes", buffered_bytes)
-        self.streams = Budget("streams", settings.max_streams)
-        self._jobs = Budget("in_flight", settings.max_in_flight)
-        self._shed_by_triton = metrics.SHED.labels("triton_queue")
-        self._threads = ThreadPoolExecutor(
-            settings.threads * (_THREADS_A_CORE_WITH_TRITON if settings.triton else 1), "gazeline"
-        )
+        self.keys = Keys(settings)
+        self.bodies = Bodies(settings)
+        self.scheduler = Scheduler(settings)
+        self.streams = Budget("streams", settings.max_streams, settings)
+        self.stopping = asyncio.Event()
         self.readiness = Readiness(
-            partial(self._on_thread, self.pipeline.backend.probe),
+            partial(self.scheduler.on_thread, self.pipeline.backend.probe, "probe"),
             settings.deadline_s + _PROBE_GRACE_S,
         )
+        self._requests = Budget("in_flight", settings.max_in_flight, settings)
+        metrics.describe(settings)
 
-    async def run(self, work: Callable[[], T]) -> T:
-        """The work's result, unless too many are in flight or it passes the deadline."""
-        with self._jobs.share() as take:
-            take(1)
+    @asynccontextmanager
+    async def serving(self, request: Request) -> AsyncIterator[None]:
+        """A place for a request whose body is here. If its caller leaves, the block is cut off."""
+
+        async def watch() -> None:
+            await request.receive()
+            wanted.reschedule(0)
+
+        with self._requests.place(key_name(request.scope)), self.computing():
             try:
-                with metrics.IN_FLIGHT.track_inprogress():
-                    async with asyncio.timeout(self.settings.deadline_s):
-                        return await self._on_thread(work)
+                async with asyncio.timeout(None) as wanted:
+                    watcher = asyncio.create_task(watch())
+                    try:
+                        yield
+                    finally:
+                        watcher.cancel()
             except TimeoutError:
-                raise DeadlinePassed(
-                    f"There was no answer within {self.settings.deadline_s:g} s. "
-                    "Try again, or send a smaller image."
-                ) from None
-            except TritonQueueFull:
-                self._shed_by_triton.inc()
-                raise
-            except (TritonMismatch, TritonUnavailable) as error:
-                self.readiness.fail(error)
-                raise
+                raise Abandoned("The caller has left.") from None
+
+    @contextmanager
+    def computing(self) -> Iterator[None]:
+        """Counts its block as work in flight, and takes note of Triton's faults."""
+        metrics.IN_FLIGHT.inc()
+        try:
+            yield
+        except TritonQueueFull:
+            metrics.shed("triton_queue", "").inc()
+            raise
+        except (TritonMismatch, TritonUnavailable) as error:
+            self.readiness.fail(error)
+            raise
+        finally:
+            metrics.IN_FLIGHT.dec()
 
     @asynccontextmanager
     async def running(self) -> AsyncIterator[None]:
         """Warms up, keeps `readiness` true to the facts, and ends the threads on leaving."""
-        with self._threads:
-            await self.readiness.check()
-            watcher = asyncio.create_task(self.readiness.watch())
-            try:
-                yield
-            finally:
-                watcher.cancel()
-                self.pipeline.backend.close()
+        await self.readiness.check()
+        if not self.readiness.fault:
+            await self.scheduler.on_thread(self._warm_up, "photo")
+        watcher = asyncio.create_task(self.readiness.watch())
+        try:
+            yield
+        finally:
+            watcher.cancel()
+            self.pipeline.backend.close()
+            self.scheduler.close()
 
-    async def _on_thread(self, work: Callable[[], T]) -> T:
-        """The result of `work`. Its stages, and its wait for a thread, count for the caller."""
-        asked = perf_counter()
+    def _warm_up(self) -> None:
+        """Loads what only a picture makes it load, which the first caller would wait for."""
+        options = Options(model=next(iter(self.pipeline.repository.models)))
+        with suppress(GazelineError):
+            self.pipeline.predict(Picture(np.zeros((120, 160, 3), np.uint8)), options)
 
-        def start() -> T:
-            record("queue", perf_counter() - asked)
-            return work()
 
-        loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._threads, copy_context().run, start)
+def gateway_of(request: HTTPConnection) -> Gateway:
+    gateway: Gateway = request.app.state.gateway
+    return gateway

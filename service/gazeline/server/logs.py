@@ -8,6 +8,8 @@ from typing import Any
 
 import orjson
 
+from gazeline.timing import traceparent
+
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 
 
@@ -20,10 +22,13 @@ class JsonLines(logging.Formatter):
             "level": record.levelname.lower(),
             "pid": record.process,
             "message": record.getMessage(),
-            **getattr(record, "fields", {}),
         }
+        fields = getattr(record, "fields", {})
+        line |= {name: value for name, value in fields.items() if value is not None}
         if current := request_id.get():
             line["request_id"] = current
+        if parent := traceparent.get():
+            line["trace_id"] = parent.split("-")[1]
         if record.exc_info and record.exc_info[1]:
             line["exception"] = _without_message(record.exc_info[1])
         return orjson.dumps(line).decode()

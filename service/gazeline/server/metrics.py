@@ -1,20 +1,17 @@
-"""What Prometheus sees. No label takes a value from a caller."""
+"""What Prometheus sees. No label takes a value from a caller: `key` is a key's name."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from functools import cache
 
 import prometheus_client
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, multiprocess
 
 from gazeline.schema.answer import Answer, TrackedAnswer
+from gazeline.settings import Settings
 from gazeline.timing import Timings
 
 MEDIA_TYPE = prometheus_client.CONTENT_TYPE_PLAIN_0_0_4
 
-_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 _BUCKETS_MS = (0.1, 0.25, 0.5, *range(1, 11), 12, 15, 20, 25, 35, 50, 75, 100, 250, 500)
 _BUCKETS_S = (*(ms / 1000 for ms in _BUCKETS_MS), 1, 2.5, 5, 10, 30)
 
@@ -23,7 +20,7 @@ prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
 REQUESTS = Counter(
     "gazeline_requests",
     "HTTP requests. The outcome is `ok` or the error's code.",
-    ["route", "status", "outcome"],
+    ["route", "status", "outcome", "key"],
 )
 REQUEST_SECONDS = Histogram(
     "gazeline_request_duration_seconds",
@@ -37,15 +34,19 @@ STAGE_SECONDS = Histogram(
     ["stage"],
     buckets=_BUCKETS_S,
 )
-SHED = Counter("gazeline_shed", "Work that was refused, by the limit that it met.", ["limit"])
+SHED = Counter(
+    "gazeline_shed", "Work that was refused, by the limit that it met.", ["limit", "key"]
+)
 PICTURES = Counter("gazeline_pictures", "Pictures that were answered.", ["model", "found"])
 FACES = Counter("gazeline_faces", "Faces in those answers.", ["model"])
 IN_FLIGHT = Gauge(
     "gazeline_in_flight", "Pictures being computed or waiting.", multiprocess_mode="livesum"
 )
-STREAMS = Gauge("gazeline_streams", "Open WebSockets.", multiprocess_mode="livesum")
+STREAMS = Gauge("gazeline_streams", "Open WebSockets.", ["key"], multiprocess_mode="livesum")
 FRAMES = Counter(
-    "gazeline_frames", "Streamed frames that were answered: `ok`, or an error's code.", ["outcome"]
+    "gazeline_frames",
+    "Streamed frames that were answered: `ok`, or an error's code.",
+    ["outcome", "key"],
 )
 DROPPED = Counter("gazeline_frames_dropped", "Streamed frames that gave way to a newer one.")
 FRAME_SECONDS = Histogram(
@@ -54,47 +55,47 @@ FRAME_SECONDS = Histogram(
     buckets=_BUCKETS_S,
 )
 READY = Gauge("gazeline_ready", "1 if every worker is ready.", multiprocess_mode="livemin")
+USES_TRITON = Gauge(
+    "gazeline_uses_triton", "1 if Triton runs the networks.", multiprocess_mode="max"
+)
+
+# Looking a series up by its labels takes longer than adding to it.
+requests, request_seconds = cache(REQUESTS.labels), cache(REQUEST_SECONDS.labels)
+frames, shed = cache(FRAMES.labels), cache(SHED.labels)
+_stage, _pictures, _faces = cache(STAGE_SECONDS.labels), cache(PICTURES.labels), cache(FACES.labels)
+
+
+def describe(settings: Settings) -> None:
+    """Make the series that should be there before any traffic."""
+    USES_TRITON.set(bool(settings.triton))
+    for key in dict(settings.all_keys) or [""]:
+        STREAMS.labels(key)
+        for limit in ("in_flight", "buffered_bytes", "streams"):
+            shed(limit, key)
+    shed("triton_queue", "")
 
 
 def observe_stages(timings: Timings) -> None:
     """Call this once for each picture."""
     for name, seconds in timings.copy().items():  # work past its deadline may still add to them
-        STAGE_SECONDS.labels(name).observe(seconds)
+        _stage(name).observe(seconds)
 
 
 def count_faces(answer: Answer | TrackedAnswer) -> None:
     """Call this once for each answer."""
-    PICTURES.labels(answer["model"], "true" if answer["faces"] else "false").inc()
-    FACES.labels(answer["model"]).inc(len(answer["faces"]))
-
-
-@contextmanager
-def shared_by_workers() -> Iterator[None]:
-    """Processes that start inside this block add up their metrics, through small files."""
-    with TemporaryDirectory(prefix="gazeline-metrics-") as folder:
-        os.environ[_FOLDER] = folder
-        try:
-            yield
-        finally:
-            del os.environ[_FOLDER]
+    _pictures(answer["model"], "true" if answer["faces"] else "false").inc()
+    _faces(answer["model"]).inc(len(answer["faces"]))
 
 
 def exposition() -> bytes:
-    """The text that Prometheus scrapes."""
-    if _FOLDER not in os.environ:
+    """The text that Prometheus scrapes. Several workers add theirs up through small files."""
+    if "PROMETHEUS_MULTIPROC_DIR" not in os.environ:
         return prometheus_client.generate_latest()
-    _forget_dead_workers(Path(os.environ[_FOLDER]))
     registry = CollectorRegistry()
     multiprocess.MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
     return prometheus_client.generate_latest(registry)
 
 
-def _forget_dead_workers(folder: Path) -> None:
-    """A worker that was killed would leave its work in flight for ever. Its counts stay."""
-    if os.name != "posix":
-        return
-    for pid in {int(path.stem.rpartition("_")[2]) for path in folder.glob("gauge_live*.db")}:
-        try:
-            os.kill(pid, 0)
-        except ProcessLookupError:
-            multiprocess.mark_process_dead(pid)  # type: ignore[no-untyped-call]
+def forget(pid: int | None) -> None:
+    """Drop the gauges of a process that does not serve, or no longer. Its counts stay."""
+    multiprocess.mark_process_dead(pid)  # type: ignore[no-untyped-call]

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from typing import Any
 
-from pydantic import TypeAdapter
+from fastapi import FastAPI
+from pydantic import BaseModel, TypeAdapter
 
 from gazeline import errors
 from gazeline.calibration.errors import BadCalibration, CalibrationMismatch
@@ -54,31 +55,59 @@ _EXAMPLE: Answer = {
 }
 
 
+_COMPONENT = "#/components/schemas/{model}"
+_ACCESS_ERRORS = errors.BadKey, errors.ForeignOrigin, errors.ForeignHost
+BODY_ERRORS = (*_ACCESS_ERRORS, errors.SlowBody, errors.BodyTooLarge, errors.Overloaded)
+"""Any route that reads a body may give these."""
+
+
 def problems(*kinds: type[errors.GazelineError]) -> dict[int | str, Json]:
     """The responses for these errors: one for each status, which lists its codes."""
     codes = defaultdict(list)
     for kind in kinds:
         codes[kind.status].append(f"`{kind.code}`")
-    content = {MEDIA_TYPE: {"schema": TypeAdapter(Problem).json_schema()}}
+    content = {MEDIA_TYPE: {"schema": {"$ref": _COMPONENT.format(model="Problem")}}}
     return {
         status: {"description": " or ".join(names), "content": content}
         for status, names in codes.items()
     }
 
 
-def require_key(document: Json) -> None:
-    """Marks the routes that need a key, which gives Swagger UI its Authorize button."""
-    document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+def json_body(model: type[BaseModel], *, required: bool = True) -> Json:
+    """For a route that reads its own body. `complete` moves the schemas to the components."""
+    schema = model.model_json_schema(ref_template=_COMPONENT)
+    named = {**schema.pop("$defs", {}), model.__name__: schema}
+    content = {"application/json": {"schema": {"$ref": _COMPONENT.format(model=model.__name__)}}}
+    return {"requestBody": {"required": required, "content": content}, "x-schemas": named}
+
+
+def complete(app: FastAPI, models: list[str], *, needs_key: bool) -> None:
+    """Adds what depends on the settings, and what all routes share."""
+    document = app.openapi()
+    components = document["components"]
+    components["schemas"] |= {"Problem": TypeAdapter(Problem).json_schema(), "ImageForm": _FORM}
+    if needs_key:  # this gives Swagger UI its Authorize button
+        components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     for path, operations in document["paths"].items():
         for operation in operations.values():
-            operation["security"] = [] if path in OPEN_PATHS else [{"key": []}]
+            components["schemas"] |= operation.pop("x-schemas", {})
+            refusals = _ACCESS_ERRORS[1:] if path in OPEN_PATHS else _ACCESS_ERRORS
+            for status, response in problems(*refusals).items():
+                operation["responses"].setdefault(str(status), response)
+            if needs_key:
+                operation["security"] = [] if path in OPEN_PATHS else [{"key": []}]
+    for parameter in document["paths"]["/gaze"]["post"]["parameters"]:
+        if parameter["name"] == "model":
+            parameter["schema"]["enum"] = models
+            if parameter["schema"]["default"] not in models:
+                del parameter["schema"]["default"]
 
 
 def _query_parameter(name: str, field: Json) -> Json:
     """A query has no null, and OpenAPI's tools read `items` better than `prefixItems`."""
     schema = dict(field["anyOf"][0] if "anyOf" in field else field)
-    if schema.pop("prefixItems", None):
-        schema["items"] = {"type": "number"}
+    if items := schema.pop("prefixItems", None):
+        schema["items"] = {"type": items[0]["type"]}
     description = field["description"]
     return {
         "name": name,
@@ -102,7 +131,7 @@ GAZE_REQUEST: Json = {
         "required": True,
         "content": {
             "application/octet-stream": {"schema": _FILE},
-            "multipart/form-data": {"schema": _FORM},
+            "multipart/form-data": {"schema": {"$ref": _COMPONENT.format(model="ImageForm")}},
         },
     },
 }
@@ -112,18 +141,13 @@ GAZE_RESPONSES: dict[int | str, Json] = {
     **problems(
         errors.NoImage,
         errors.BadForm,
-        errors.BadKey,
-        errors.ForeignOrigin,
-        errors.ForeignHost,
-        errors.SlowBody,
-        errors.BodyTooLarge,
+        *BODY_ERRORS,
         errors.TooManyPixels,
         errors.UnsupportedImage,
         errors.DamagedImage,
         errors.BadOption,
         BadCalibration,
         CalibrationMismatch,
-        errors.Overloaded,
         errors.TritonUnavailable,
         errors.TritonMismatch,
         errors.DeadlinePassed,

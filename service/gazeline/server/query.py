@@ -2,14 +2,18 @@
 
 from starlette.requests import HTTPConnection
 
-from gazeline.errors import BadOption
+Pairs = list[tuple[str, str]]
 
 
-def query_values(request: HTTPConnection) -> dict[str, object]:
-    """The query by name, with the header `Gaze-Calibration` as `calibration`."""
-    pairs = request.query_params.multi_items()
-    pairs += [("calibration", text) for text in request.headers.getlist("gaze-calibration")]
-    values: dict[str, object] = dict(pairs)
-    if len(values) < len(pairs):
-        raise BadOption("An option is given twice. Give each once, with commas in a list.")
-    return values
+def query_pairs(request: HTTPConnection) -> Pairs:
+    """The query's names and values, with the header `Gaze-Calibration` as `calibration`."""
+    pairs = request.query_params.multi_items() if request.scope["query_string"] else []
+    return pairs + [("calibration", text) for text in request.headers.getlist("gaze-calibration")]
+
+
+def by_name(pairs: Pairs) -> dict[str, object]:
+    """A repeated name gives a list, as generated clients write one. No other option takes that."""
+    lists: dict[str, list[str]] = {}
+    for name, value in pairs:
+        lists.setdefault(name, []).append(value)
+    return {name: values if len(values) > 1 else values[0] for name, values in lists.items()}

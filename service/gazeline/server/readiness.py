@@ -15,23 +15,29 @@ _RETRY_EVERY_S = 1
 
 
 class Readiness:
-    """Follows a probe, and logs each change.
-
-    Attributes:
-        fault: None while ready, or else the reason, in words that a caller may see.
-    """
+    """Follows a probe, and logs each change."""
 
     def __init__(self, probe: Callable[[], Awaitable[None]], timeout_s: float) -> None:
-        self.fault: str | None = "The service is starting."
+        self._fault: str | None = "The service is starting."
         self._probe = probe
         self._timeout_s = timeout_s
         self._probed_at = 0.0
+        self._draining = False
+
+    @property
+    def fault(self) -> str | None:
+        """None while ready, or else the reason, in words that a caller may see."""
+        return "The service is draining, and will then stop." if self._draining else self._fault
+
+    def drain(self) -> None:
+        """Not ready, from now on."""
+        self._draining = True
 
     async def watch(self) -> None:
         """Runs until it is cancelled."""
         while True:
             await asyncio.sleep(_RETRY_EVERY_S)
-            if self.fault or monotonic() - self._probed_at >= _PROBE_EVERY_S:
+            if self._fault or monotonic() - self._probed_at >= _PROBE_EVERY_S:
                 await self.check()
 
     async def check(self) -> None:
@@ -42,9 +48,9 @@ class Readiness:
         except Exception as error:
             self.fail(error)
         else:
-            if self.fault:
+            if self._fault:
                 logger.info("Ready.")
-            self.fault = None
+            self._fault = None
             metrics.READY.set(1)
 
     def fail(self, error: Exception) -> None:
@@ -52,9 +58,9 @@ class Readiness:
         fault = "The last background inference failed. The service's log has the cause."
         if isinstance(error, GazelineError):
             fault = str(error)
-        if fault != self.fault:
+        if fault != self._fault:
             cause = error.__cause__ or error
             fields = {"cause": f"{type(cause).__name__}: {cause}"}
             logger.error("Not ready. %s", fault, extra={"fields": fields})
-        self.fault = fault
+        self._fault = fault
         metrics.READY.set(0)

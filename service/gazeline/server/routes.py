@@ -3,14 +3,13 @@
 import orjson
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
+from pydantic import BaseModel
 
 from gazeline.errors import NotReady
 from gazeline.inference.manifest import Weights
-from gazeline.schema.options import Options, parse_as
 from gazeline.server import metrics, openapi
-from gazeline.server.gateway import Gateway
-from gazeline.server.query import query_values
-from gazeline.server.upload import image_in, read_body
+from gazeline.server.gateway import gateway_of
+from gazeline.server.upload import on_picture
 
 router = APIRouter()
 
@@ -21,54 +20,54 @@ class NamedModel(Weights, frozen=True):
     name: str
 
 
+class Models(BaseModel):
+    """Every version of every model, each model's newest first."""
+
+    models: list[NamedModel]
+
+
+class Status(BaseModel):
+    """The answer to a probe."""
+
+    status: str
+
+
 @router.post("/gaze", responses=openapi.GAZE_RESPONSES, openapi_extra=openapi.GAZE_REQUEST)
-async def gaze(request: Request) -> Response:
+async def estimate_gaze(request: Request) -> Response:
     """Where each person in a picture looks. A picture without a face gives `"faces": []`."""
-    gateway = _gateway(request)
-    with gateway.uploads.share() as reserve:
-        body = await read_body(request, gateway.settings, reserve)
-        options = parse_as(Options, query_values(request))
-        content_type = request.headers.get("content-type", "")
-        answer = await gateway.run(
-            lambda: gateway.pipeline.predict(image_in(body, content_type), options)
-        )
+    answer = await on_picture(request, gateway_of(request).pipeline.predict)
     metrics.count_faces(answer)
     return Response(orjson.dumps(answer), media_type="application/json")
 
 
 @router.get("/healthz")
-async def healthz() -> dict[str, str]:
+async def healthz() -> Status:
     """The process is alive."""
-    return {"status": "alive"}
+    return Status(status="alive")
 
 
 @router.get("/readyz", responses=openapi.problems(NotReady))
-async def readyz(request: Request) -> dict[str, str]:
+async def readyz(request: Request) -> Status:
     """A background inference has lately worked. A busy service is still ready."""
-    if fault := _gateway(request).readiness.fault:
+    if fault := gateway_of(request).readiness.fault:
         raise NotReady(fault)
-    return {"status": "ready"}
+    return Status(status="ready")
 
 
 @router.get("/models", response_model_exclude_none=True)
-async def models(request: Request) -> dict[str, list[NamedModel]]:
+async def list_models(request: Request) -> Models:
     """Every version of every model, the newest first, with its fingerprint and training data."""
-    served = _gateway(request).pipeline.repository.models
-    return {
-        "models": [
+    served = gateway_of(request).pipeline.repository.models
+    return Models(
+        models=[
             NamedModel(name=name, **dict(version))
             for name, versions in served.items()
             for version in reversed(versions)
         ]
-    }
+    )
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def scrape() -> Response:
+def get_metrics() -> Response:
     """The metrics of all workers together, for Prometheus."""
     return Response(metrics.exposition(), media_type=metrics.MEDIA_TYPE)
-
-
-def _gateway(request: Request) -> Gateway:
-    gateway: Gateway = request.app.state.gateway
-    return gateway

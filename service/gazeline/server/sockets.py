@@ -19,5 +19,11 @@ async def refuse(socket: WebSocket, error: GazelineError, close_code: int) -> No
     """Accept, send the error and close, since a page cannot read a refused handshake."""
     with suppress(WebSocketDisconnect):
         await accept(socket)
+        await close(socket, error, close_code)
+
+
+async def close(socket: WebSocket, error: GazelineError, close_code: int) -> None:
+    """Send the error, then close."""
+    with suppress(WebSocketDisconnect):
         await socket.send_json({"frame": None, "error": as_problem(error)})
         await socket.close(close_code)

@@ -1,95 +1,116 @@
-"""The WebSocket: one task listens to the client while another answers its frames."""
+"""The WebSocket: one task listens to the client, one answers its frames, and one keeps the time."""
 
 import asyncio
-from contextlib import suppress
+import logging
+import math
+from contextlib import ExitStack, suppress
 from time import perf_counter
 
 import orjson
 from fastapi import APIRouter
-from starlette.status import WS_1013_TRY_AGAIN_LATER
+from starlette import status
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from gazeline.calibration.errors import CalibrationMismatch
 from gazeline.calibration.model import Calibration
-from gazeline.errors import GazelineError, Idle, Overloaded
+from gazeline.errors import BadOption, BodyTooLarge, GazelineError, Idle, NotReady, Overloaded
 from gazeline.pipeline.state import StreamState
+from gazeline.schema.answer import TrackedAnswer
 from gazeline.server import metrics, sockets
-from gazeline.server.gateway import Gateway
+from gazeline.server.gateway import Gateway, gateway_of
+from gazeline.server.keys import key_name
 from gazeline.server.problems import as_problem
-from gazeline.server.query import query_values
+from gazeline.server.query import by_name, query_pairs
 from gazeline.server.stream_input import Arrival, Inbox
 from gazeline.timing import recording
 
-IDLE = 4408
+logger = logging.getLogger(__name__)
 
 router = APIRouter()
+
+_CLOSE_CODES: dict[type[GazelineError], int] = {
+    BodyTooLarge: status.WS_1009_MESSAGE_TOO_BIG,
+    NotReady: status.WS_1012_SERVICE_RESTART,
+    Idle: 4408,
+}
 
 
 @router.websocket("/gaze/stream")
 async def stream(socket: WebSocket) -> None:
     """Each binary message is a frame, and gets at most one answer."""
-    gateway: Gateway = socket.app.state.gateway
-    with gateway.streams.share() as take:
+    gateway, key = gateway_of(socket), key_name(socket.scope)
+    with ExitStack() as stack:
         try:
-            take(1)
+            stack.enter_context(gateway.streams.place(key))
         except Overloaded as error:
-            return await sockets.refuse(socket, error, WS_1013_TRY_AGAIN_LATER)
-        with metrics.STREAMS.track_inprogress():
-            await _Stream(socket, gateway).run()
+            return await sockets.refuse(socket, error, status.WS_1013_TRY_AGAIN_LATER)
+        stack.enter_context(metrics.STREAMS.labels(key).track_inprogress())
+        await _Stream(socket, gateway, key).run()
 
 
 class _Stream:
-    def __init__(self, socket: WebSocket, gateway: Gateway) -> None:
+    def __init__(self, socket: WebSocket, gateway: Gateway, key: str) -> None:
         self._socket = socket
         self._gateway = gateway
-        self._idle_s = gateway.settings.stream_idle_s
+        self._key = key
         self._inbox = Inbox()
-        self._state = StreamState(self._inbox.options)
+        self._state = StreamState(self._inbox.settings.options)
         self._refused: Calibration | None = None
+        self._idle_since = perf_counter()
 
     async def run(self) -> None:
+        opened, outcome = perf_counter(), "ok"
         try:
             await sockets.accept(self._socket)
-            await self._read_query()
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(self._listen())
                 tasks.create_task(self._answer())
+                tasks.create_task(self._watch())
         except* WebSocketDisconnect:
             pass
-        except* TimeoutError:
-            await self._close_as_idle()
-
-    async def _read_query(self) -> None:
-        """The calibration comes last, so that a damaged one leaves the other options in force."""
-        try:
-            values = query_values(self._socket)
-            calibration = values.pop("calibration", None)
-            self._inbox.change(values)
-            self._inbox.change({"calibration": calibration})
-        except GazelineError as error:
-            await self._send({"frame": None, "error": as_problem(error)})
+        except* (BodyTooLarge, Idle, NotReady) as group:
+            error = group.exceptions[0]
+            assert isinstance(error, GazelineError)
+            outcome = error.code
+            with suppress(TimeoutError):
+                async with asyncio.timeout(1):  # its client may read nothing
+                    await sockets.close(self._socket, error, _CLOSE_CODES[type(error)])
+        if self._gateway.settings.log_requests:
+            fields = {
+                "key": self._key or None,
+                "outcome": outcome,
+                "frames": self._inbox.frames,
+                "duration_ms": round(1000 * (perf_counter() - opened)),
+            }
+            logger.info("stream", extra={"fields": fields})
 
     async def _listen(self) -> None:
+        try:
+            self._inbox.settings.change(by_name(query_pairs(self._socket)), opening=True)
+        except GazelineError as error:
+            await self._send({"frame": None, "error": as_problem(error)})
+        most, after_text = self._gateway.settings.max_frame_bytes, False
         while True:
             message = await self._socket.receive()
             if message["type"] == "websocket.disconnect":
                 raise WebSocketDisconnect
-            if (image := message.get("bytes")) is not None:
+            image, text = message.get("bytes"), message.get("text")
+            if len(image or text or "") > most:
+                raise BodyTooLarge(f"A message is over {most:,} bytes. Send smaller frames.")
+            if image is not None:
                 await self._inbox.put(image)
-                continue
-            options = self._inbox.options
-            try:
-                self._inbox.read(message["text"])
-                if self._inbox.options is options:
-                    continue
-            except GazelineError as error:
-                await self._send({"frame": None, "error": as_problem(error)})
-            await asyncio.sleep(0)  # options take time to check: a flood must let others run
+            else:
+                try:
+                    self._inbox.read(text or "")
+                except GazelineError as error:
+                    await self._send({"frame": None, "error": as_problem(error)})
+                if after_text or len(text or "") > 100:
+                    await asyncio.sleep(0)  # options take time to check: let others run
+            after_text = image is None
 
     async def _answer(self) -> None:
         while True:
-            async with asyncio.timeout(self._idle_s):
-                arrival = await self._inbox.take()
+            arrival = await self._inbox.take()
             with recording() as timings:
                 try:
                     await self._answer_frame(arrival)
@@ -97,30 +118,47 @@ class _Stream:
                     metrics.observe_stages(timings)
 
     async def _answer_frame(self, arrival: Arrival) -> None:
-        calibration = None if arrival.calibration is self._refused else arrival.calibration
-        state = self._state.using(arrival.options, calibration)
         try:
-            answer, self._state = await self._gateway.run(
-                lambda: self._gateway.pipeline.track(arrival.image, arrival.t_ms, state)
-            )
+            answer = await self._track(arrival)
         except Exception as error:
             if isinstance(error, CalibrationMismatch):
-                self._refused = calibration
+                self._refused = arrival.calibration
             problem = as_problem(error)
-            metrics.FRAMES.labels(problem["code"]).inc()
+            metrics.frames(problem["code"], self._key).inc()
             return await self._send({"frame": arrival.index, "error": problem})
         await self._send({"frame": arrival.index, "dropped": self._inbox.dropped, **answer})
         metrics.FRAME_SECONDS.observe(perf_counter() - arrival.at)
-        metrics.FRAMES.labels("ok").inc()
+        metrics.frames("ok", self._key).inc()
         metrics.count_faces(answer)
 
-    async def _send(self, message: object) -> None:
-        async with asyncio.timeout(self._idle_s):  # a client that reads nothing is idle too
-            await self._socket.send_text(orjson.dumps(message).decode())
+    async def _track(self, arrival: Arrival) -> TrackedAnswer:
+        gateway, image, options = self._gateway, arrival.image, arrival.options
+        self._idle_since = math.inf
+        try:
+            if arrival.refusal:
+                raise BadOption(arrival.refusal)
+            calibration = None if arrival.calibration is self._refused else arrival.calibration
+            state = self._state.using(options, calibration)
+            with gateway.computing():
+                answer, self._state = await gateway.scheduler.picture(
+                    lambda: gateway.pipeline.track(image, arrival.t_ms, state),
+                    image,
+                    options,
+                    self._key,
+                    streamed=True,
+                )
+            return answer
+        finally:
+            self._idle_since = perf_counter()
 
-    async def _close_as_idle(self) -> None:
-        error = Idle(f"No frame came, or no answer was read, for {self._idle_s:g} s. Reconnect.")
-        with suppress(TimeoutError, WebSocketDisconnect):
-            async with asyncio.timeout(1):
-                await self._send({"frame": None, "error": as_problem(error)})
-                await self._socket.close(IDLE)
+    async def _watch(self) -> None:
+        """A client that reads nothing holds up `_answer`, and so is idle too."""
+        idle_s = self._gateway.settings.stream_idle_s
+        while (left_s := self._idle_since + idle_s - perf_counter()) > 0:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._gateway.stopping.wait(), min(left_s, idle_s))
+                raise NotReady("The service is restarting. Connect again in a moment.")
+        raise Idle(f"No frame came, or no answer was read, for {idle_s:g} s. Reconnect.")
+
+    async def _send(self, message: object) -> None:
+        await self._socket.send_text(orjson.dumps(message).decode())

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from time import perf_counter
 
 import orjson
+from pydantic import ValidationError
 
 from gazeline.calibration.model import Calibration
 from gazeline.calibration.text import read_calibration
@@ -12,6 +13,9 @@ from gazeline.errors import BadOption
 from gazeline.schema.options import StreamOptions, parse_as
 from gazeline.server import metrics
 
+Values = dict[str, object]
+
+_NAMES = frozenset(StreamOptions.model_fields)
 _LONGEST_TEXT = 16_384
 _LATEST_MS = 1e15
 _HOW_TO_WRITE = (
@@ -22,7 +26,11 @@ _HOW_TO_WRITE = (
 
 @dataclass(frozen=True, slots=True)
 class Arrival:
-    """A frame, with all that was in force when it came. `at` is by `perf_counter`."""
+    """A frame, with all that was in force when it came. `at` is by `perf_counter`.
+
+    Attributes:
+        refusal: why it must not be answered, if so.
+    """
 
     index: int
     image: bytes
@@ -30,6 +38,55 @@ class Arrival:
     at: float
     options: StreamOptions
     calibration: Calibration | None
+    refusal: str | None
+
+
+class StreamSettings:
+    """The options in force. No frame is answered without good ones that came with a bad one.
+
+    Those wait, and frames are refused, until valid options come; then all take effect together.
+
+    Attributes:
+        refusal: what frames are told meanwhile.
+    """
+
+    def __init__(self) -> None:
+        self.options = StreamOptions()
+        self.calibration: Calibration | None = None
+        self.refusal: str | None = None
+        self._wanted: Values = {}
+        self._calibration_is_new = False
+        self._only_crop_was_bad = False
+
+    def change(self, values: Values, *, opening: bool = False) -> None:
+        """Obey the query or a text message, or raise `GazelineError`. None unsets an option."""
+        wanted = {
+            name: value
+            for name, value in (self._wanted | values).items()
+            if value is not None or name not in _NAMES
+        }
+        only_crop = values.keys() == {"crop"}  # it comes with frames, and so mends nothing else
+        try:
+            options = parse_as(StreamOptions, wanted)
+        except BadOption as error:
+            bad = _bad_names(wanted)
+            good = {name: value for name, value in values.items() if name not in bad}
+            if opening or "crop" in values or (good and (len(values) > 1 or self.refusal)):
+                self._only_crop_was_bad = only_crop and (
+                    self._only_crop_was_bad or not self.refusal
+                )
+                self.refusal = f"{error} No frame is answered until you send valid options."
+                self._wanted |= good
+                self._calibration_is_new |= "calibration" in good
+            raise
+        self._wanted = wanted
+        if self.refusal and only_crop and not self._only_crop_was_bad:
+            return
+        self.options, self.refusal = options, None
+        if self._calibration_is_new or "calibration" in values:
+            self._calibration_is_new, self.calibration = False, None  # a damaged one ends the last
+            if options.calibration is not None:
+                self.calibration = read_calibration(options.calibration)
 
 
 class Inbox:
@@ -40,29 +97,29 @@ class Inbox:
     """
 
     def __init__(self) -> None:
-        self.options = StreamOptions()
-        self.dropped = 0
-        self._calibration: Calibration | None = None
+        self.settings = StreamSettings()
+        self.frames = self.dropped = 0
         self._opened_at = perf_counter()
-        self._frames = 0
         self._stamp_ms: float | None = None
         self._waiting: asyncio.Queue[Arrival] = asyncio.Queue(1)
         self._droppable = False
 
     async def put(self, image: bytes) -> None:
         """The frame replaces one that waits, or waits behind it if that came with `drop=false`."""
-        now = perf_counter()
+        now, settings = perf_counter(), self.settings
         t_ms = self._stamp_ms
         if t_ms is None:
             t_ms = round(1000 * (now - self._opened_at), 1)
-        arrival = Arrival(self._frames, image, t_ms, now, self.options, self._calibration)
-        self._frames, self._stamp_ms = self._frames + 1, None
+        arrival = Arrival(
+            self.frames, image, t_ms, now, settings.options, settings.calibration, settings.refusal
+        )
+        self.frames, self._stamp_ms = self.frames + 1, None
         if self._waiting.full() and self._droppable:
             self._waiting.get_nowait()
             self.dropped += 1
             metrics.DROPPED.inc()
         await self._waiting.put(arrival)
-        self._droppable = arrival.options.drop
+        self._droppable = arrival.options.drop and not arrival.refusal
 
     async def take(self) -> Arrival:
         """The next frame to answer."""
@@ -76,25 +133,20 @@ class Inbox:
             values = None
         if not isinstance(values, dict):
             raise BadOption(_HOW_TO_WRITE)
-        if "t_ms" in values:
-            t_ms = values.pop("t_ms")
-            if t_ms is not None and not (type(t_ms) in (int, float) and abs(t_ms) <= _LATEST_MS):
-                raise BadOption("t_ms is the next frame's time in milliseconds: give a number.")
+        t_ms = values.pop("t_ms", self._stamp_ms)
+        is_time = t_ms is None or (type(t_ms) in (int, float) and abs(t_ms) <= _LATEST_MS)
+        if is_time:
             self._stamp_ms = t_ms
         if values:
-            self.change(values)
+            self.settings.change(values)
+        if not is_time:
+            raise BadOption("t_ms is the next frame's time in milliseconds: give a number.")
 
-    def change(self, values: dict[str, object]) -> None:
-        """Change all of these options or none. A damaged calibration also ends the one before."""
-        merged = self.options.model_dump(exclude_unset=True) | values
-        given = {
-            name: value
-            for name, value in merged.items()
-            if value is not None or name not in StreamOptions.model_fields
-        }
-        options = parse_as(StreamOptions, given)
-        if "calibration" in values:
-            self._calibration = None
-            if options.calibration is not None:
-                self._calibration = read_calibration(options.calibration)
-        self.options = options
+
+def _bad_names(values: Values) -> set[object]:
+    """The options that are wrong in themselves, as opposed to wrong together."""
+    try:
+        StreamOptions.model_validate(values)
+    except ValidationError as error:
+        return {each["loc"][0] for each in error.errors(include_input=False) if each["loc"]}
+    return set()

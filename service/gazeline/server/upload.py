@@ -1,66 +1,73 @@
-"""From a request to the bytes of its image, in memory and within the limits."""
+"""From a request to its image and its options, and on to the work that wants them."""
 
-import asyncio
-import io
 import math
 from collections.abc import Callable
+from typing import TypeVar
 
 from python_multipart import FormParser
 from python_multipart.multipart import Field, File, parse_options_header
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 
-from gazeline.errors import BadForm, BodyTooLarge, NoImage, SlowBody
-from gazeline.settings import Settings
+from gazeline.errors import BadForm, NoImage
+from gazeline.schema.options import Options, parse_as
+from gazeline.server.gateway import gateway_of
+from gazeline.server.keys import key_name
+from gazeline.server.query import Pairs, by_name, query_pairs
 
-MOST_FORM_PARTS = 16
+T = TypeVar("T")
 
-
-async def read_body(request: Request, settings: Settings, reserve: Callable[[int], None]) -> bytes:
-    """The whole body. `reserve` is told each chunk's size, and may refuse it."""
-    _check_size(int(request.headers.get("content-length", 0)), settings)
-    body = io.BytesIO()
-    try:
-        async with asyncio.timeout(settings.body_timeout_s):
-            async for chunk in request.stream():
-                _check_size(body.tell() + len(chunk), settings)
-                reserve(len(chunk))
-                body.write(chunk)
-    except TimeoutError:
-        raise SlowBody(
-            f"The body took over {settings.body_timeout_s:g} s to arrive. Send a smaller image."
-        ) from None
-    except ClientDisconnect:
-        raise NoImage("The connection closed before the body was complete.") from None
-    return body.getvalue()
+MOST_FORM_PARTS = 32
+_LONGEST_FIELD = 16_384
+_HOW_TO_SEND = "Use `curl -F image=@photo.jpg`."
 
 
-def image_in(body: bytes, content_type: str) -> bytes:
-    """The `image` field if the body is a form, and else the body, whatever its stated type."""
-    kind, parameters = parse_options_header(content_type)
-    boundary = parameters.get(b"boundary", b"")
-    start = body.find(b"--" + boundary, 0, 1024)
-    if kind.lower() != b"multipart/form-data" or not boundary or start < 0:
-        return body
-    image = _parts(body[start:], boundary).get(b"image")
-    if image is None:
-        raise NoImage("The form has no complete field `image`. Use `curl -F image=@photo.jpg`.")
-    return image
-
-
-def _check_size(size: int, settings: Settings) -> None:
-    if size > settings.max_body_bytes:
-        raise BodyTooLarge(
-            f"The body is over {settings.max_body_bytes:,} bytes. Send a smaller image."
+async def on_picture(request: Request, work: Callable[[bytes, Options], T]) -> T:
+    """The result of work on the request's image, within all limits, in the image's own lane."""
+    gateway = gateway_of(request)
+    most, scheduler = gateway.settings.max_body_bytes, gateway.scheduler
+    async with (
+        gateway.bodies.read(request, most, "Send a smaller image.") as body,
+        gateway.serving(request),
+    ):
+        image, pairs = body, query_pairs(request)
+        if boundary := form_boundary(request.headers.get("content-type", "")):
+            image, fields = await scheduler.read(lambda: read_form(body, boundary), len(body))
+            pairs += fields
+        options, key = parse_as(Options, by_name(pairs)), key_name(request.scope)
+        return await scheduler.picture(
+            lambda: work(image, options), image, options, key, streamed=False
         )
 
 
-def _parts(form: bytes, boundary: bytes) -> dict[bytes | None, bytes]:
+def form_boundary(content_type: str) -> bytes | None:
+    """None unless the type is that of a form."""
+    kind, parameters = parse_options_header(content_type)
+    return parameters.get(b"boundary") if kind.lower() == b"multipart/form-data" else None
+
+
+def read_form(body: bytes, boundary: bytes) -> tuple[bytes, Pairs]:
+    """The field `image`, and the others as options. A body that is no form is the image."""
+    if (start := body.find(b"--" + boundary, 0, 1024)) < 0:
+        return body, []
+    parts = _parts(body[start:], boundary)
+    images = [content for name, content in parts if name == "image"]
+    if not images:
+        raise NoImage(f"The form has no complete field `image`. {_HOW_TO_SEND}")
+    others = [(name, content) for name, content in parts if name != "image"]
+    if len(images) > 1 or any(len(content) > _LONGEST_FIELD for _, content in others):
+        raise BadForm("The form has more than one file. Send each image in a request of its own.")
+    return images[0], [(name, content.decode(errors="replace")) for name, content in others]
+
+
+def _parts(form: bytes, boundary: bytes) -> list[tuple[str, bytes]]:
     parts: list[Field | File] = []
 
     def keep(part: Field | File) -> None:
         parts.append(part)
         if len(parts) > MOST_FORM_PARTS:
-            raise BadForm(f"The form has over {MOST_FORM_PARTS} parts. Send only `image`.")
+            raise BadForm(
+                f"The form has over {MOST_FORM_PARTS} parts. Send only `image` and options."
+            )
 
     in_memory = {"MAX_MEMORY_FILE_SIZE": math.inf}
     try:
@@ -68,8 +75,8 @@ def _parts(form: bytes, boundary: bytes) -> dict[bytes | None, bytes]:
         parser.write(form)
         parser.finalize()
     except ValueError:
-        raise BadForm("The form is malformed. Use `curl -F image=@photo.jpg`.") from None
-    return {part.field_name: _content(part) for part in parts}
+        raise BadForm(f"The form is malformed. {_HOW_TO_SEND}") from None
+    return [((part.field_name or b"").decode(errors="replace"), _content(part)) for part in parts]
 
 
 def _content(part: Field | File) -> bytes:
