@@ -1,4 +1,5 @@
 # The service on 127.0.0.1:8000, Grafana on :3000 and Prometheus on :9090. See docs/deploy.md.
+# BACKEND is embedded (the default), triton or gpu.
 name: gazeline
 
 x-defaults: &defaults
@@ -14,34 +15,34 @@ services:
     image: haproxy:3.2.25
     ports: ["127.0.0.1:8000:8000"]
     volumes: ["./docker/haproxy.cfg:/usr/local/etc/haproxy/haproxy.cfg:ro"]
-    depends_on: [gateway]
+    stop_grace_period: 70s
 
   gateway:
     <<: *defaults
+    extends: {file: "docker/compose.${BACKEND:-embedded}.yml", service: gateway}
     build:
       context: .
       dockerfile: docker/gateway.Dockerfile
     environment:
-      GAZELINE_TRITON: triton:8001
       GAZELINE_MODELS: /models
       GAZELINE_ALLOW_ANONYMOUS: "true" # the proxy listens on loopback; any keys still hold
-      GAZELINE_HOSTS: ${GAZELINE_HOSTS:-localhost,proxy,gateway}
+      # With keys, the service answers to any name.
+      GAZELINE_HOSTS: ${GAZELINE_HOSTS:-localhost,proxy,gateway${GAZELINE_API_KEYS:+,*}${GAZELINE_NAMED_KEYS:+,*}}
+      GAZELINE_NAMED_KEYS: ${GAZELINE_NAMED_KEYS:-}
+      GAZELINE_KEY_SHARES: ${GAZELINE_KEY_SHARES:-}
       GAZELINE_API_KEYS: ${GAZELINE_API_KEYS:-}
       GAZELINE_ORIGINS: ${GAZELINE_ORIGINS:-}
+      GAZELINE_DRAIN_S: "4" # the proxy takes two checks to notice
     volumes: ["${MODELS:-./model_repository}:/models:ro"]
     read_only: true
     tmpfs: [/tmp]
-    stop_grace_period: 65s # the time for a body to arrive, and then for its answer
-    depends_on: [triton]
+    stop_grace_period: 70s # the drain, then a body's time to arrive and its deadline
+    depends_on: [proxy] # so that the proxy is the last to stop
 
   triton:
     <<: *defaults
+    extends: {file: "docker/compose.${BACKEND:-embedded}.yml", service: triton}
     image: nvcr.io/nvidia/tritonserver:26.07-py3
-    command:
-      - tritonserver
-      - --model-repository=/models
-      - --disable-auto-complete-config
-      - --allow-http=false
     volumes: ["${MODELS:-./model_repository}:/models:ro"]
     shm_size: 256m
     stop_grace_period: 35s

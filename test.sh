@@ -3,14 +3,10 @@
 set -euo pipefail
 cd "$(dirname "$0")"
 
-if ! cmp -s pyproject.toml .venv/installed-to-test; then
-  [ -d .venv ] || python3 -m venv .venv
-  .venv/bin/python -m pip install torch==2.13.0
-  .venv/bin/python -m pip install --editable '.[train,test]'
-  cp pyproject.toml .venv/installed-to-test
-fi
+.ci/install test torch==2.13.0 --editable '.[train,test]'
 .venv/bin/ruff check
 .venv/bin/ruff format --check
 .venv/bin/lint-imports --no-cache
 .venv/bin/mypy
-exec .venv/bin/python -m pytest "$@"
+# Two processes share the files out. Torch's idle threads must not spin on the other's core.
+OMP_WAIT_POLICY=passive exec .venv/bin/python -m pytest --numprocesses=2 --dist=loadfile "$@"

@@ -2,11 +2,12 @@
 rule_files: [alerts.yml]
 
 tests:
-  - name: a healthy service with careless callers raises nothing
+  - name: a healthy service without Triton and with careless callers raises nothing
     interval: 1m
     input_series:
       - {series: 'up{job="gateway"}', values: 1x20}
-      - {series: 'up{job="triton"}', values: 1x20}
+      - {series: 'up{job="triton"}', values: 0x20}
+      - {series: gazeline_uses_triton, values: 0x20}
       - {series: gazeline_ready, values: 1x20}
       - {series: 'gazeline_requests_total{route="/gaze", status="200"}', values: 0+600x20}
       - {series: 'gazeline_requests_total{route="/gaze", status="415"}', values: 0+600x20}
@@ -32,6 +33,7 @@ tests:
     interval: 1m
     input_series:
       - {series: 'up{job="triton"}', values: 1x4 0x15}
+      - {series: gazeline_uses_triton, values: 1x20}
       - {series: 'gazeline_ready{instance="a"}', values: 1x4 0x15}
       - {series: 'gazeline_requests_total{route="/gaze", status="200"}', values: 0+600x4 2400x15}
       - {series: 'gazeline_requests_total{route="/gaze", status="503"}', values: 0x4 600+600x15}

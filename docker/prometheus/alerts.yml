@@ -16,7 +16,7 @@ groups:
           summary: "{{ $labels.instance }} cannot infer. Its /readyz and its log say why."
 
       - alert: TritonDown
-        expr: up{job="triton"} == 0
+        expr: up{job="triton"} == 0 and on () gazeline_uses_triton == 1
         for: 1m
         labels: {severity: critical}
         annotations:

@@ -1,3 +1,7 @@
+import fcntl
+import tempfile
+from pathlib import Path
+
 import pytest
 
 from gazeline.client import Client
@@ -28,7 +32,9 @@ def triton(tmp_path_factory):
     """A test that harms it starts it again."""
     triton = Triton(tmp_path_factory.mktemp("triton") / "log")
     try:
-        triton.start()
+        with (Path(tempfile.gettempdir()) / "gazeline-triton.lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # its first start installs it: one process at a time
+            triton.start()
         yield triton
     finally:
         triton.kill()

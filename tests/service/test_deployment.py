@@ -3,35 +3,29 @@
 import json
 import os
 import re
+import shutil
+import signal
 import subprocess
 import time
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from threading import Event
 
 import pytest
 import yaml
 from packaging.requirements import Requirement
-from websockets.sync.client import connect
 
-from gazeline.client import Client
+from gazeline.client import Client, ServiceError
 from gazeline.settings import Settings
 from pictures import JPEG
-from servers import ROOT, Server, client, eventually, free_ports, program, running, serving
+from servers import ROOT, Server, client, eventually, free_ports, program, run, running, serving
 
 DOCKER = ROOT / "docker"
 KEY = "s3cret"
 
 
-def run(*command, **environment):
-    done = subprocess.run(
-        command, cwd=ROOT, env=os.environ | environment, capture_output=True, text=True, timeout=120
-    )
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
-def compose(*files, **environment):
-    flags = [f"--file={file}" for file in ("docker-compose.yml", *files)]
+def compose(*flags, **environment):
     command = [program("docker-compose"), f"--env-file={os.devnull}", *flags]
     return json.loads(run(*command, "config", "--format=json", **environment))
 
@@ -43,7 +37,7 @@ def panel_queries():
 
 
 def test_compose_is_pinned_private_and_scalable():
-    services = compose()["services"]
+    services = compose(BACKEND="triton")["services"]
     published = {name: service.get("ports", []) for name, service in services.items()}
     assert {port["host_ip"] for ports in published.values() for port in ports} == {"127.0.0.1"}
     assert published["triton"] == published["gateway"] == []
@@ -58,15 +52,38 @@ def test_compose_is_pinned_private_and_scalable():
     assert grafana["GF_AUTH_ANONYMOUS_ORG_ROLE"] == "Viewer"
 
 
-def test_compose_takes_a_gpu_and_keys(monkeypatch):
-    project = compose("docker/compose.gpu.yml", GAZELINE_API_KEYS=f"a,{KEY}", PROMETHEUS_KEY=KEY)
-    [device] = project["services"]["triton"]["deploy"]["resources"]["reservations"]["devices"]
-    assert device["capabilities"] == ["gpu"]
+def test_compose_needs_no_triton_and_stops_the_proxy_last():
+    services = compose()["services"]
+    assert "triton" not in services
+    assert not services["gateway"]["environment"]["GAZELINE_TRITON"]
+    assert list(services["gateway"]["depends_on"]) == ["proxy"]
+    assert "*" not in services["gateway"]["environment"]["GAZELINE_HOSTS"]
+
+
+def test_a_gpu_keeps_the_users_override_and_never_falls_back_to_the_cpu(tmp_path):
+    shutil.copy(ROOT / "docker-compose.yml", tmp_path)
+    (tmp_path / "docker").symlink_to(DOCKER)
+    override = {"services": {"gateway": {"environment": {"GAZELINE_MAX_STREAMS": "5"}}}}
+    (tmp_path / "docker-compose.override.yml").write_text(yaml.safe_dump(override))
+    chosen = compose(f"--project-directory={tmp_path}", BACKEND="gpu")["services"]
+    assert chosen["gateway"]["environment"]["GAZELINE_MAX_STREAMS"] == "5"
+    by_files = compose("--file=docker-compose.yml", "--file=docker/compose.gpu.yml")["services"]
+    for services in (chosen, by_files):
+        [device] = services["triton"]["deploy"]["resources"]["reservations"]["devices"]
+        assert device["capabilities"] == ["gpu"]
+        assert "--model-config-name=gpu" in services["triton"]["command"]
+        assert services["gateway"]["environment"]["GAZELINE_TRITON"] == "triton:8001"
+
+
+def test_with_keys_compose_answers_to_any_name():
+    project = compose(GAZELINE_API_KEYS=f"a,{KEY}", PROMETHEUS_KEY=KEY)
     assert project["configs"]["gateway-key"]["content"] == KEY
-    for name, value in project["services"]["gateway"]["environment"].items():
-        assert name.removeprefix("GAZELINE_").lower() in Settings.model_fields
-        monkeypatch.setenv(name, value)
-    assert [key.get_secret_value() for key in Settings().api_keys] == ["a", KEY]
+    environment = project["services"]["gateway"]["environment"]
+    settings = {name.removeprefix("GAZELINE_").lower(): text for name, text in environment.items()}
+    assert settings.keys() <= Settings.model_fields.keys()
+    with serving(**settings | {"models": "", "drain_s": 0}) as server:
+        headers = {"Host": "gaze.example.org", "Authorization": f"Bearer {KEY}"}
+        assert server.http.get("/models", headers=headers).is_success
 
 
 def test_the_image_pins_every_dependency_and_no_torch():
@@ -92,24 +109,119 @@ def test_dashboards_use_the_provisioned_source():
         assert {panel["datasource"]["uid"] for panel in panels} == {source["uid"]}
 
 
-def test_the_proxy_carries_pictures_and_websockets(server, tmp_path):
+@contextmanager
+def proxy(folder, *ports):
     """The committed configuration, with loopback in place of Docker's network."""
-    run(program("haproxy"), "-c", "-f", DOCKER / "haproxy.cfg")
     [port] = free_ports(1)
     text = (DOCKER / "haproxy.cfg").read_text().replace("bind :8000", f"bind 127.0.0.1:{port}")
     text = re.sub(r"resolvers docker\n(    .*\n)+", "", text)
-    text = re.sub("server-template .*", f"server one 127.0.0.1:{server.http.base_url.port}", text)
-    (config := tmp_path / "haproxy.cfg").write_text(text)
+    servers = "\n".join(f"server at{each} 127.0.0.1:{each}" for each in ports)
+    (config := folder / "haproxy.cfg").write_text(re.sub("server-template .*", servers, text))
     with running(program("haproxy"), "-f", config) as (process, log), client(port) as web:
         eventually(lambda: web.get("/readyz").is_success)
-        web.headers["Origin"] = f"http://127.0.0.1:{port}"
-        assert Server(web, log, process.pid).answer(JPEG) == server.answer(JPEG)
-        url = f"ws://127.0.0.1:{port}/gaze/stream"
-        with connect(url, origin="https://evil.example", proxy=None) as socket:
+        yield Server(web, log, process.pid)
+
+
+def test_the_proxy_carries_pictures_websockets_and_the_longest_calibration(server, tmp_path):
+    run(program("haproxy"), "-c", "-f", DOCKER / "haproxy.cfg")
+    with proxy(tmp_path, server.http.base_url.port) as front:
+        front.http.headers["Origin"] = str(front.http.base_url).rstrip("/")
+        assert front.answer(JPEG) == server.answer(JPEG)
+        with front.stream(origin="https://evil.example") as socket:
             assert json.loads(socket.recv(60))["error"]["code"] == "foreign_origin"
-        with connect(url, proxy=None) as socket:
+        with front.stream() as socket:
             socket.send(JPEG)
             assert json.loads(socket.recv(60))["faces"]
+
+        longest = "gc2_".ljust(4000, "A")  # refused by the service itself, so it came through
+        for query, headers in [(f"calibration={longest}", {}), ("", {"Gaze-Calibration": longest})]:
+            reply = front.http.post(f"/gaze?{query}", content=JPEG, headers=headers)
+            assert reply.json()["code"] == "bad_calibration"
+            with front.stream(query, additional_headers=headers) as socket:
+                assert json.loads(socket.recv(60))["error"]["code"] == "bad_calibration"
+
+
+def test_a_rolling_update_fails_no_request_and_streams_resume(tmp_path):
+    drain_s = compose()["services"]["gateway"]["environment"]["GAZELINE_DRAIN_S"]
+    ports, done, sockets = free_ports(2), Event(), []
+
+    def post():
+        statuses = set()
+        while not done.wait(0.02):
+            statuses.add(front.post(JPEG).status_code)
+        return statuses
+
+    def follow():
+        while not done.is_set():
+            with Client(str(front.http.base_url)) as caller, caller.stream(**kept) as stream:
+                sockets.append(calibrated := [])
+                try:
+                    while not done.wait(0.05):
+                        calibrated.append(stream.gaze(JPEG)["faces"][0]["calibrated"])
+                except ServiceError as error:
+                    assert error.code == "not_ready"
+
+    with ExitStack() as stack:
+        old = [stack.enter_context(serving(port=port, drain_s=drain_s)) for port in ports]
+        front = stack.enter_context(proxy(tmp_path, *ports))
+        sample = {"face": front.face(JPEG), "target": {"x_cm": 0, "y_cm": -10}}
+        report = front.http.post("/calibration", json={"samples": [sample]}).json()
+        kept = {"calibration": report["calibration"]}
+        pool = stack.enter_context(ThreadPoolExecutor(3))
+        stack.callback(done.set)
+        posts, follower = [pool.submit(post) for _ in range(2)], pool.submit(follow)
+        eventually(lambda: sockets and sockets[0])
+        for gateway, port in zip(old, ports, strict=True):
+            os.kill(gateway.pid, signal.SIGTERM)
+            eventually(lambda log=gateway.log: "Finished server process" in log.read_text())
+            new = stack.enter_context(serving(port=port))
+            eventually(lambda new=new: new.metric("gazeline_pictures_total"))
+        eventually(lambda: follower.done() or sockets[-1])
+        done.set()
+        follower.result()
+        assert [each.result() for each in posts] == [{200}, {200}]
+    assert len(sockets) > 1
+    assert all(map(all, sockets))
+
+
+def test_the_service_works_under_a_prefix_that_is_stripped_or_not():
+    with serving(path_prefix="/eyes/", api_keys=KEY) as server:
+        assert server.http.get("/eyes").headers["location"] == "/eyes/"
+        for path in ("/", "/web/stream.js", "/web/docs/swagger-ui.css", "/readyz"):
+            assert (
+                server.http.get(f"/eyes{path}").text
+                == server.http.get(path).raise_for_status().text
+            )
+        assert "/eyes/openapi.json" in server.http.get("/eyes/docs").text
+        assert server.http.get("/eyes/openapi.json").json()["servers"] == [{"url": "/eyes"}]
+        assert server.http.get("/eyes/metrics").status_code == 401
+        for prefix in ("/eyes", ""):
+            with (
+                Client(f"{server.http.base_url.join(prefix)}", KEY) as caller,
+                caller.stream() as stream,
+            ):
+                assert caller.gaze(JPEG)["faces"]
+                assert stream.gaze(JPEG)["faces"]
+
+
+def test_the_scripts_refuse_an_old_python_and_recover_from_one(tmp_path):
+    """Stand-ins play the interpreters, since a real install takes minutes."""
+    shutil.copytree(ROOT / ".ci", tmp_path / ".ci")
+    for name in ("serve.sh", "test.sh", "pyproject.toml"):
+        shutil.copy(ROOT / name, tmp_path)
+    old, new = tmp_path / ".venv/bin/python", tmp_path / "new"
+    old.parent.mkdir(parents=True)
+    old.write_text('#!/bin/sh\n[ "$1" = -V ] && echo Python 3.9.2\n')
+    new.write_text('#!/bin/sh\n[ "$2" != venv ] || cp "$0" .venv/bin/python\n')
+    for path in (old, new):
+        path.chmod(0o755)
+    for script in ("serve.sh", "test.sh"):
+        environment = os.environ | {"PYTHON": str(old)}
+        done = subprocess.run(tmp_path / script, env=environment, capture_output=True, text=True)
+        assert (done.returncode, "is Python 3.9.2" in done.stderr) == (1, True)
+    run(tmp_path / ".ci/install", "serve", PYTHON=str(new))
+    assert old.read_text() == new.read_text()
+    assert (tmp_path / ".venv/installed-to-serve").exists()
 
 
 @pytest.fixture
