@@ -15,7 +15,7 @@ SIZE_PX = 112
 PICTURES_PER_COLLAGE = 4
 
 _FACE_PX = CROP_CM * PX_PER_CM
-_ANY_ROLL_SHARE = 0.4
+_ANY_ROLL_SHARE = 0.35
 _ACROSS = np.linspace(-1, 1, FACE_VIEW_PX // 4, dtype=np.float32)
 
 
@@ -30,7 +30,7 @@ def collages(grey: Pixels, present: Floats, random: np.random.Generator) -> tupl
     canvases = np.array([_backdrop(grey, present, random) for _ in range(count + count // 4)])
     faces = np.zeros((len(canvases), PICTURES_PER_COLLAGE, 4), np.float32)
     for number, (canvas, placed) in enumerate(zip(canvases[:count], faces, strict=False)):
-        sizes = np.sort(random.random(PICTURES_PER_COLLAGE))[::-1] ** 1.25
+        sizes = np.sort(random.random(PICTURES_PER_COLLAGE))[::-1] ** 1.1
         sides = SMALLEST_SIDE_PX * (LARGEST_SIDE_PX / SMALLEST_SIDE_PX) ** sizes
         indices = range(number, len(grey), count)
         for slot, (index, side) in enumerate(zip(indices, sides, strict=False)):

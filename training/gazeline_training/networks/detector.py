@@ -36,7 +36,7 @@ class DetectorNet(Network):
         Returns:
             For each cell of 8 by 8 pixels, the log of the odds (n, 1, h/8, w/8) that a face is
             centred near it; and (n, 5, h/8, w/8) that face's square: the x and y of its centre from
-            the cell's and the log of its side, all in cells, and its roll's cosine and sine.
+            the cell's and the log of its side, all in cells, and a vector along its roll.
         """
         fine = self.fine((picture + 0.04).log() + 1)
         above = upsampled(self.coarse(fine), [fine.shape[2], fine.shape[3]], nearest=True)

@@ -1,5 +1,7 @@
 """The detector learns from collages: where faces are, how large, and how they are rolled."""
 
+import math
+
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -23,6 +25,8 @@ from gazeline_training.objectives.base import (
 _NEAR_PX, _NEAR_PER_SIDE = 5.7, 0.11
 """Cells this near a face's centre must find it. Those within twice that may."""
 
+_ROLL_SCALE = 3
+
 
 class DetectorObjective(Objective):
     """A focal loss on each cell (Lin et al. 2017), and the square's error near faces."""
@@ -41,9 +45,9 @@ class DetectorObjective(Objective):
         picture, sampler = scenes["picture"], Sampler(scenes["picture"])
         blurred = functional.avg_pool2d(picture, 3, 1, 1, count_include_pad=False)
         lit = unevenly_lit(picture.lerp(blurred, sampler.uniform(-0.7, 0.8, 1.5)), sampler)
-        dimmed = lit * sampler.uniform(1, 0.15, 5)
+        dimmed = lit * sampler.uniform(1, 0.15, 7)
         noisy = dimmed + torch.randn_like(lit) * sampler.uniform(0, 0.015, 3)
-        return scenes | {"picture": noisy.clamp(0, 1)}
+        return _with_turned_copies(noisy.clamp(0, 1), scenes["faces"])
 
     def loss(self, network: nn.Module, batch: Batch) -> Tensor:
         logit, square = (x.flatten(2) for x in in_half_precision(network, batch["picture"]))
@@ -58,7 +62,7 @@ class DetectorObjective(Objective):
         )
         errors = (square - wanted).abs()
         shift = errors[:, :2].sum(1) / wanted[:, 2].exp()
-        fit = 5 * shift + 3 * errors[:, 2] + 0.8 * errors[:, 3:].sum(1)
+        fit = 5 * shift + 3 * errors[:, 2] + _roll_loss(square[:, 3:], wanted[:, 3:])
         return 2 * focal + weighted_mean(fit, (2 - nearness).clamp(0, 1))
 
     def measure(self, network: nn.Module, batch: Batch) -> Ratios:
@@ -95,3 +99,23 @@ class DetectorObjective(Objective):
         offsets = [(at - cell) / CELL_PX for at, cell in zip((x, y), self._cells.T, strict=True)]
         square = [*offsets, (side.clamp(min=1) / CELL_PX).log(), roll.cos(), roll.sin()]
         return nearness, owner, torch.stack(square, 1)
+
+
+def _with_turned_copies(pictures: Tensor, faces: Tensor) -> Batch:
+    """Each collage again, turned by right angles, which costs far less than making another."""
+    quarters, turned = int(torch.randint(1, 4, ())), faces
+    for _ in range(quarters):
+        x, y, side, roll = turned.unbind(2)
+        turned = torch.stack([y, SIZE_PX - 1 - x, side, roll - math.pi / 2], 2)
+    return {
+        "picture": torch.cat([pictures, pictures.rot90(quarters, (2, 3))]),
+        "faces": torch.cat([faces, turned]),
+    }
+
+
+def _roll_loss(vectors: Tensor, wanted: Tensor) -> Tensor:
+    """Of (n, 2, c), as von Mises distributions. A plain distance would settle for "upright"."""
+    sureness = (_ROLL_SCALE**2 * vectors.square().sum(1) + 1e-6).sqrt()
+    agreement = _ROLL_SCALE * (vectors * wanted).sum(1)
+    loss: Tensor = torch.special.i0e(sureness).log() + sureness - agreement
+    return loss
