@@ -99,11 +99,10 @@ def stream(service: Service, focal_px: int, end: float) -> Counter[str]:
                         answer = socket.gaze(JPEG[:3000] if damaged else JPEG, t_ms)
                     except ServiceError as error:
                         right = damaged and error.code == "damaged_image"
-                        shed = error.code == "overloaded"
                     else:
                         got = answer["camera"]["focal_px"], answer["t_ms"], len(answer["faces"])
-                        right, shed = not damaged and got == (focal_px, t_ms, 1), False
-                    outcomes["right" if right else "shed" if shed else "wrong"] += 1
+                        right = not damaged and got == (focal_px, t_ms, 1)
+                    outcomes["right" if right else "wrong"] += 1
     return outcomes
 
 

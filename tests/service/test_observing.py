@@ -55,9 +55,9 @@ def test_a_trace_is_logged_and_goes_on_to_triton(triton_server, triton, monkeypa
     stub = app.state.gateway.pipeline.backend._stub
     infer = stub.ModelInfer
 
-    def spy(*arguments, metadata):
+    def spy(request, timeout, metadata):
         sent.extend(metadata or ())
-        return infer(*arguments, metadata=metadata)
+        return infer(request, timeout, metadata)
 
     monkeypatch.setattr(stub, "ModelInfer", spy)
     with TestClient(app, "http://localhost") as web:

@@ -47,6 +47,7 @@ class Loads:
 class _Connection:
     transport: asyncio.Transport | None = None
     heard: bool = False
+    requests: int = 0
 
 
 class Connections:
@@ -107,11 +108,14 @@ class Connections:
         connection.heard = True
         self._silent_since.pop(connection, None)
         self._busy += 1
+        connection.requests += 1  # the next may begin just before the last has ended
         try:
             await self._app(scope, receive, send if self.keep_alive else partial(_last, send))
         finally:
             self._busy -= 1
-            self._silent_since[connection] = monotonic()
+            connection.requests -= 1
+            if not connection.requests:
+                self._silent_since[connection] = monotonic()
             if scope["type"] == "websocket":
                 self.sweep()
 

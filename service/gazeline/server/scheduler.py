@@ -70,10 +70,11 @@ class Scheduler:
     ) -> T:
         """The result of work on an image, for the key of this name."""
         asked = perf_counter()
-        pixels = pixels_in_plain_jpeg(image) if len(image) <= SMALL_BYTES else None
+        pixels = pixels_in_plain_jpeg(image)
+        quick = pixels is not None and pixels <= _QUICK_PIXELS and len(image) <= SMALL_BYTES
         self._pictures += 1
         try:
-            if pixels is not None and pixels <= _QUICK_PIXELS and not self._settings.triton:
+            if quick and not self._settings.triton:
                 kind = streamed, options.model, options.max_faces
                 return await self._quick(work, kind, streamed, asked)
             if pixels is None:
