@@ -1,8 +1,12 @@
 """The HTTP routes."""
 
+from collections.abc import Callable, Coroutine
+from typing import Any
+
 import orjson
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import PlainTextResponse
+from fastapi.routing import APIRoute
 from pydantic import BaseModel
 
 from gazeline.errors import NotReady
@@ -12,6 +16,13 @@ from gazeline.server.gateway import gateway_of
 from gazeline.server.upload import on_picture
 
 router = APIRouter()
+
+
+class _Direct(APIRoute):
+    """For a route that takes the request and gives a response: FastAPI need solve nothing."""
+
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        return self.endpoint
 
 
 class NamedModel(Weights, frozen=True):
@@ -32,12 +43,21 @@ class Status(BaseModel):
     status: str
 
 
-@router.post("/gaze", responses=openapi.GAZE_RESPONSES, openapi_extra=openapi.GAZE_REQUEST)
 async def estimate_gaze(request: Request) -> Response:
     """Where each person in a picture looks. A picture without a face gives `"faces": []`."""
     answer = await on_picture(request, gateway_of(request).pipeline.predict)
     metrics.count_faces(answer)
     return Response(orjson.dumps(answer), media_type="application/json")
+
+
+router.add_api_route(
+    "/gaze",
+    estimate_gaze,
+    methods=["POST"],
+    responses=openapi.GAZE_RESPONSES,
+    openapi_extra=openapi.GAZE_REQUEST,
+    route_class_override=_Direct,
+)
 
 
 @router.get("/healthz")
