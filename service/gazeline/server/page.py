@@ -1,13 +1,19 @@
-"""The page at `/`, and its files under `/web/`."""
+"""The page at `/`, its files and the browser module under `/web/`, and its photos' previews."""
 
 from http import HTTPStatus
 from pathlib import Path
 
-from fastapi import FastAPI
+import cv2
+from fastapi import FastAPI, Request
 from starlette.exceptions import HTTPException
-from starlette.responses import FileResponse
+from starlette.responses import FileResponse, Response
+
+from gazeline.media.decode import decode
+from gazeline.server.gateway import gateway_of
+from gazeline.server.upload import on_picture
 
 _FOLDER = Path(__file__).with_name("web")
+_PREVIEW_PX = 1920
 
 _MEDIA_TYPES = {
     ".css": "text/css",
@@ -15,6 +21,7 @@ _MEDIA_TYPES = {
     ".jpg": "image/jpeg",
     ".js": "text/javascript",
     ".svg": "image/svg+xml",
+    ".ts": "text/plain",
 }
 """Not left to the system, since some call a script plain text, which no browser imports."""
 
@@ -40,18 +47,34 @@ _HEADERS = {
 
 def add_page(app: FastAPI) -> None:
     """Serve the page. A name is looked up among its files, and never joined to a path."""
-    assets = {path.name: path for path in _FOLDER.glob("*") if path.suffix in _MEDIA_TYPES}
+    files = (path for path in _FOLDER.rglob("*") if path.suffix in _MEDIA_TYPES)
+    assets = {path.relative_to(_FOLDER).as_posix(): path for path in files}
     index = assets.pop("index.html")
 
     @app.api_route("/", methods=["GET", "HEAD"], include_in_schema=False)
     async def page() -> FileResponse:
         return _respond(index)
 
-    @app.api_route("/web/{name}", methods=["GET", "HEAD"], include_in_schema=False)
+    @app.api_route("/web/{name:path}", methods=["GET", "HEAD"], include_in_schema=False)
     async def asset(name: str) -> FileResponse:
         if name not in assets:
             raise HTTPException(HTTPStatus.NOT_FOUND)
         return _respond(assets[name])
+
+    @app.post("/preview", include_in_schema=False)
+    async def preview(request: Request) -> Response:
+        """A photo as the service sees it, for a browser that cannot show it or turn it upright."""
+        max_pixels = gateway_of(request).settings.max_pixels
+        jpeg = await on_picture(request, lambda image, _: _small_jpeg(image, max_pixels))
+        return Response(jpeg, media_type="image/jpeg", headers={"Cache-Control": "no-store"})
+
+
+def _small_jpeg(image: bytes, max_pixels: int) -> bytes:
+    picture = decode(image, max_pixels, colour=True)
+    scale = min(1, _PREVIEW_PX / max(picture.size))
+    size = [max(1, round(side * scale)) for side in picture.size]
+    pixels = cv2.resize(picture.pixels, size, interpolation=cv2.INTER_AREA)
+    return cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1].tobytes()
 
 
 def _respond(path: Path) -> FileResponse:

@@ -1,44 +1,73 @@
-// Run before the page: a camera whose sitter looks at whichever dot the page shows.
-// `sitter.show(name)` plays another of the frames, `sitter.stare()` ignores the dots, and
-// `sitter.crop(height)` changes the camera. `sitter.told` lists what the dots have asked for.
+// Run before a page: a camera whose rendered sitter does what the calibration's overlay asks, and
+// otherwise looks where a test says. make.py renders the frames.
 
 function installCamera(jpegs) {
+  const [COLUMNS, ROWS, EYES] = [13, 9, { x: 256, y: 208, width: 128, height: 48 }];
+  const HEADS = { nod: ["up", "down"], turn: ["left", "right"], circle: ["up", "left", "down", "right"] };
   const canvas = document.createElement("canvas");
   const pictures = {};
-  let current = "50-50" in jpegs ? "50-50" : Object.keys(jpegs)[0];
-  let croppedHeight;
 
-  function show(name = current) {
-    current = name;
-    const picture = pictures[name];
-    Object.assign(canvas, { width: picture.width, height: croppedHeight ?? picture.height });
-    canvas.getContext("2d").drawImage(picture, 0, (canvas.height - picture.height) / 2);
+  const sitter = (window.sitter = {
+    place: [0.5, 0.5], // what the sitter means to look at, in fractions of the screen
+    drift: [0, 0], // how far from there the eyes seem to point
+    frame: null, // another picture, in the sitter's place
+    obeys: true,
+    light: 1,
+    size: [640, 480],
+    shift: 0, // of the sitter, in pixels from the middle
+    bystander: null, // the same for a smaller second person
+    cues: new Set(),
+  });
+
+  function watchOverlay() {
+    const dot = document.querySelector("gazeline-overlay")?.shadowRoot.querySelector(".dot");
+    if (!dot || !sitter.obeys) return null;
+    const { x, y, width, height } = dot.getBoundingClientRect();
+    sitter.place = [(x + width / 2) / innerWidth, (y + height / 2) / innerHeight];
+    const heads = HEADS[dot.dataset.cue];
+    if (!heads) return null;
+    sitter.cues.add(dot.dataset.cue);
+    return `head-${heads[Math.floor(performance.now() / 500) % heads.length]}`;
   }
 
-  function watchTheDot() {
-    const dot = document.getElementById("target");
-    if (!dot) return;
-    const percent = (name) => Math.round(100 * dot.style.getPropertyValue(name));
-    let place;
-    const observer = new MutationObserver(() => {
-      const now = `${percent("--x")}-${percent("--y")}`;
-      if (now !== place) show((place = now));
-      const words = document.getElementById("turn").textContent;
-      if (words) window.sitter.told.push(`${now} ${words}`);
-    });
-    observer.observe(dot, { attributes: true });
-    window.sitter.stare = () => observer.disconnect();
+  function paint() {
+    const [width, height] = sitter.size;
+    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+    const pen = canvas.getContext("2d");
+    const turned = watchOverlay();
+    const picture = pictures[sitter.frame ?? turned ?? "ahead"];
+    const [left, top] = [(width - picture.width) / 2 + sitter.shift, (height - picture.height) / 2];
+    pen.filter = sitter.light === 1 ? "none" : `brightness(${sitter.light})`;
+    pen.drawImage(pictures.nobody, 0, 0, width, height);
+    pen.drawImage(picture, left, top);
+    if (!sitter.frame && !turned) {
+      const [column, row] = [COLUMNS, ROWS].map((count, axis) =>
+        Math.round((count - 1) * Math.min(Math.max(sitter.place[axis] + sitter.drift[axis], 0), 1)),
+      );
+      const { x, y, width: across, height: down } = EYES;
+      pen.drawImage(
+        pictures.eyes,
+        column * across,
+        row * down,
+        across,
+        down,
+        left + x,
+        top + y,
+        across,
+        down,
+      );
+    }
+    if (sitter.bystander === null) return;
+    pen.drawImage(pictures["head-left"], 200, 80, 240, 320, width / 2 + sitter.bystander - 96, 110, 192, 256);
   }
 
-  window.sitter = { show, told: [], crop: (height) => (croppedHeight = height) };
   navigator.mediaDevices.getUserMedia = async () => {
     for (const [name, base64] of Object.entries(jpegs)) {
       const bytes = Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
       pictures[name] = await createImageBitmap(new Blob([bytes]));
     }
-    show();
-    watchTheDot();
-    setInterval(() => show(), 1000 / 30);
-    return (window.sitter.media = canvas.captureStream());
+    paint();
+    sitter.timer ??= setInterval(paint, 1000 / 30);
+    return (sitter.media = canvas.captureStream());
   };
 }

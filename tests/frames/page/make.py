@@ -1,7 +1,6 @@
 """Renders the frames in this folder, and the page's sample: `python make.py ICT-FaceKit`."""
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -20,8 +19,10 @@ from gazeline_training.render.studio import Studio, before_backdrop
 FOLDER = Path(__file__).parent
 SAMPLE = FOLDER.parents[2] / "service/gazeline/server/web/sample.jpg"
 PERSON = 93_000_014  # no set holds this person
-PERCENTS = (10, 50, 90)  # where the page shows its dots, across and down
-TURNS = {"10-50": (-5, -14, 0), "90-50": (-5, 14, 0), "50-10": (9, 0, 0), "50-90": (-19, 0, 0)}
+SIZE = (640, 480)
+EYES = np.s_[208:256, 256:384]  # camera.js pastes this part over ahead.jpg
+COLUMNS, ROWS = 13, 9  # of the points that are looked at, from edge to edge of the screen
+HEADS = {"left": (-5, -14, 0), "right": (-5, 14, 0), "up": (9, 0, 0), "down": (-19, 0, 0)}
 SMILE = {"mouthSmile": 0.55, "cheekSquint": 0.15, "browOuterUp": 0.1}
 
 
@@ -53,12 +54,17 @@ def save(path, linear):
 def main():
     studio = Studio(FaceKit.open(Path(sys.argv[1])))
     studio.seat(PERSON, spectacles=False)
-    scenes = {f"{x}-{y}": scene(LAPTOP.point(x / 100, y / 100)) for x in PERCENTS for y in PERCENTS}
-    scenes |= {name: replace(scenes[name], head=HeadPose(*head)) for name, head in TURNS.items()}
-    scenes["closed"] = scene(LAPTOP.point(0.5, 0.5), closure=(1, 1))
+    centre = LAPTOP.point(0.5, 0.5)
+    scenes = {f"head-{name}": scene(centre, head) for name, head in HEADS.items()}
+    scenes |= {"ahead": scene(centre), "closed": scene(centre, closure=(1, 1))}
     for name, one in scenes.items():
-        save(FOLDER / f"{name}.jpg", light(studio, one, (640, 480)))
-    save(FOLDER / "nobody.jpg", wall(640, 480))
+        save(FOLDER / f"{name}.jpg", light(studio, one, SIZE))
+    save(FOLDER / "nobody.jpg", wall(*SIZE))
+    eyes = [
+        [light(studio, scene(LAPTOP.point(x, y)), SIZE)[EYES] for x in np.linspace(0, 1, COLUMNS)]
+        for y in np.linspace(0, 1, ROWS)
+    ]
+    save(FOLDER / "eyes.jpg", np.vstack([np.hstack(row) for row in eyes]))
     glance = scene(LAPTOP.point(0.98, 0.7), head=(-4, 6, 2), distance_cm=36)
     save(SAMPLE, light(studio, glance, (1280, 794)))
 

@@ -2,15 +2,21 @@
 
 const MOST_IN_FLIGHT = 2;
 const LONGEST_SIDE_PX = 1280;
-const JPEG = { type: "image/jpeg", quality: 0.9 };
 const FIRST_RETRY_MS = 250;
 const LAST_RETRY_MS = 5000;
 const SILENCE_MS = 20000;
 const NOT_ALLOWED = 1008;
+const WHOLE_FRAMES = {
+  next: (width, height) => ({ x: 0, y: 0, width, height, quality: 0.9 }),
+  cut: (frame) => frame,
+  sent() {},
+};
 
 /**
  * The video's frames drive everything, so a paused video or a hidden tab sends nothing.
  *
+ * key: an API key, a token, or a function that resolves to one for each connection.
+ * framing: chooses the part of each frame that is sent, as lib/framing.js does.
  * onAnswer(answer, {picture, capturedMs}): `picture` is the frame, valid during the call.
  * onError(problem): an error from the service, with its `code` and `detail`.
  * onState(state, closeCode): "live", "lost" (it reconnects by itself) or "refused" (it has closed).
@@ -18,20 +24,25 @@ const NOT_ALLOWED = 1008;
 export class GazeStream {
   #video;
   #url;
-  #protocols;
+  #key;
+  #framing;
   #options;
   #listener;
-  #canvas = new OffscreenCanvas(1, 1);
+  #frame = new OffscreenCanvas(1, 1);
   #link = null;
   #encoding = false;
   #retryMs = FIRST_RETRY_MS;
   #retryAtMs = 0;
   #callback;
 
-  constructor(video, { url = "../gaze/stream", key, options = {}, ...listener } = {}) {
+  constructor(
+    video,
+    { url = "../gaze/stream", key, options = {}, framing = WHOLE_FRAMES, ...listener } = {},
+  ) {
     this.#video = video;
     this.#url = new URL(url, import.meta.url).href.replace(/^http/, "ws");
-    this.#protocols = key ? ["gazeline", `bearer.${key}`] : ["gazeline"];
+    this.#key = key;
+    this.#framing = framing;
     this.#options = { ...options };
     this.#listener = listener;
     this.#awaitFrame();
@@ -40,7 +51,7 @@ export class GazeStream {
   /** Changes options from the next frame on, and on later connections. Null unsets one. */
   set(options) {
     Object.assign(this.#options, options);
-    if (this.#link?.socket.readyState === WebSocket.OPEN) this.#sendOptions(options);
+    if (this.#link?.socket?.readyState === WebSocket.OPEN) this.#sendOptions(options);
   }
 
   close() {
@@ -63,18 +74,25 @@ export class GazeStream {
       return;
     }
     const { socket, inFlight, openedMs } = this.#link;
-    const open = socket.readyState === WebSocket.OPEN;
+    const open = socket?.readyState === WebSocket.OPEN;
     const waitingSinceMs = open ? inFlight[0]?.capturedMs : openedMs;
     if (now - waitingSinceMs > SILENCE_MS) this.#lose();
     else if (open && !this.#encoding && inFlight.length < MOST_IN_FLIGHT) this.#send(capturedMs);
   }
 
-  #connect() {
-    const socket = new WebSocket(this.#url, this.#protocols);
-    this.#link = { socket, inFlight: [], sent: 0, live: false, openedMs: performance.now() };
-    socket.onopen = () => this.#sendOptions(this.#options);
-    socket.onmessage = ({ data }) => this.#receive(JSON.parse(data));
-    socket.onclose = ({ code }) => {
+  async #connect() {
+    const link = (this.#link = { inFlight: [], sent: 0, live: false, openedMs: performance.now() });
+    try {
+      const key = typeof this.#key === "function" ? await this.#key() : this.#key;
+      if (link !== this.#link) return;
+      link.socket = new WebSocket(this.#url, subprotocols(key));
+    } catch (error) {
+      console.warn("gazeline could not connect:", error);
+      return link === this.#link && this.#lose();
+    }
+    link.socket.onopen = () => this.#sendOptions(this.#options);
+    link.socket.onmessage = ({ data }) => this.#receive(JSON.parse(data));
+    link.socket.onclose = ({ code }) => {
       if (code !== NOT_ALLOWED) return this.#lose(code);
       this.close();
       this.#listener.onState?.("refused", code);
@@ -94,14 +112,21 @@ export class GazeStream {
     try {
       const { videoWidth, videoHeight } = this.#video;
       const scale = Math.min(1, LONGEST_SIDE_PX / Math.max(videoWidth, videoHeight));
-      const canvas = this.#canvas;
-      canvas.width = Math.round(videoWidth * scale);
-      canvas.height = Math.round(videoHeight * scale);
-      canvas.getContext("2d").drawImage(this.#video, 0, 0, canvas.width, canvas.height);
-      const jpeg = await (await canvas.convertToBlob(JPEG)).arrayBuffer();
+      const [width, height] = [Math.round(videoWidth * scale), Math.round(videoHeight * scale)];
+      const part = this.#framing.next(width, height, capturedMs);
+      if (!part) return;
+      Object.assign(this.#frame, { width, height })
+        .getContext("2d")
+        .drawImage(this.#video, 0, 0, width, height);
+      const whole = part.width === width && part.height === height;
+      const canvas = this.#framing.cut(this.#frame, part);
+      const blob = await canvas.convertToBlob({ type: "image/jpeg", quality: part.quality });
+      const jpeg = await blob.arrayBuffer();
       if (link.socket.readyState !== WebSocket.OPEN) return;
-      link.inFlight.push({ index: link.sent++, capturedMs, picture: canvas.transferToImageBitmap() });
-      link.socket.send(JSON.stringify({ t_ms: capturedMs }));
+      this.#framing.sent(jpeg.byteLength, whole);
+      link.inFlight.push({ index: link.sent++, capturedMs, picture: this.#frame.transferToImageBitmap() });
+      const crop = whole ? null : [part.x, part.y, width, height];
+      link.socket.send(JSON.stringify({ t_ms: capturedMs, ...(this.#framing !== WHOLE_FRAMES && { crop }) }));
       link.socket.send(jpeg);
     } finally {
       this.#encoding = false;
@@ -135,8 +160,16 @@ export class GazeStream {
   #hangUp() {
     if (!this.#link) return;
     const { socket, inFlight } = this.#link;
-    this.#link = socket.onopen = socket.onmessage = socket.onclose = null;
-    socket.close();
+    this.#link = null;
+    if (socket) Object.assign(socket, { onopen: null, onmessage: null, onclose: null }).close();
     for (const { picture } of inFlight) picture.close();
   }
+}
+
+/** A subprotocol's name has few characters to choose from, so other keys go as base64url. */
+function subprotocols(key) {
+  if (!key) return ["gazeline"];
+  if (/^[\w.-]+$/.test(key)) return ["gazeline", `bearer.${key}`];
+  const base64 = btoa(String.fromCharCode(...new TextEncoder().encode(key)));
+  return ["gazeline", `bearer64.${base64.replaceAll("+", "-").replaceAll("/", "_").replaceAll("=", "")}`];
 }

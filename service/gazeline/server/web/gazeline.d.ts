@@ -1,0 +1,226 @@
+/** The stream's options. The module sets `calibration`, `crop` and `screen_px` itself. */
+export interface Options {
+  model?: "msgazenet" | "itracker" | null;
+  /** The camera's diagonal field of view, if known. */
+  fov_deg?: number | null;
+  /** The screen's width and height, if known. */
+  screen_cm?: [number, number];
+  /** The lens's place from the screen's top-left corner, if it is not at the top centre. */
+  camera_cm?: [number, number] | null;
+  max_faces?: number | null;
+  smooth?: boolean | null;
+  masks?: boolean | null;
+  [option: string]: unknown;
+}
+
+export interface Settings {
+  /** The service's address, with any path prefix. By default, where the module came from. */
+  url?: string | URL;
+  /** An API key, a token, or a function that is called whenever a fresh token is needed. */
+  key?: string | (() => string | Promise<string>) | null;
+  /** Constraints for the camera, such as a `deviceId`. */
+  camera?: MediaTrackConstraints;
+  /** A playing video, in place of the camera. `stop` leaves it playing. */
+  video?: HTMLVideoElement;
+  options?: Options;
+  /** The calibration's name in `localStorage`. Give each person their own, or null to store nothing. */
+  storageKey?: string | null;
+  /** The upload to aim for at 30 frames a second, in Mbit/s. The default is 4. */
+  maxMbps?: number;
+}
+
+export interface Point {
+  /** CSS pixels of the viewport, as `clientX` and `clientY` are. They are not clamped. */
+  x: number;
+  y: number;
+  /** The same, from the document's corner. */
+  pageX: number;
+  pageY: number;
+  /** Whether the point is in the viewport. */
+  inside: boolean;
+  /** Whether it is carried over from an earlier frame, as in a blink. */
+  held: boolean;
+  /** When the frame was captured, by `performance.now()`. */
+  timeMs: number;
+  face: Face;
+}
+
+export type Advice =
+  "too_dark" | "backlit" | "blurred" | "too_far" | "at_edge" | "head_turned" | "moved_since_calibration";
+
+export interface Eye {
+  center_px: [number, number];
+  openness: number;
+  open: boolean;
+  state: "open" | "closed" | "hidden";
+  masks?: { eyeball: [number, number][]; iris: [number, number][] };
+}
+
+/** A face of the stream, as the service's API describes it. */
+export interface Face {
+  id: number;
+  user: boolean;
+  box: { x: number; y: number; width: number; height: number } | null;
+  confidence: number | null;
+  gaze: {
+    pitch_deg: number;
+    yaw_deg: number;
+    vector: [number, number, number];
+    origin_cm: [number, number, number];
+    uncertainty_deg: number;
+    held: boolean;
+  } | null;
+  point: { x_cm: number; y_cm: number } | null;
+  screen: { x_px: number; y_px: number; inside: boolean } | null;
+  head: { pitch_deg: number; yaw_deg: number; roll_deg: number } | null;
+  eyes: { left: Eye; right: Eye };
+  blink: { duration_ms: number } | null;
+  fixation: {
+    id: number;
+    start_ms: number;
+    duration_ms: number;
+    point: Face["point"];
+    screen: Face["screen"];
+  } | null;
+  advice: Advice[];
+  landmarks_px?: [number, number][];
+  calibrated: boolean;
+  raw: string | null;
+}
+
+export interface Answer {
+  frame: number;
+  dropped: number;
+  t_ms: number;
+  model: string;
+  model_version: number;
+  image: { width: number; height: number };
+  camera: { focal_px: number; source: string };
+  faces: Face[];
+}
+
+export interface Frame {
+  /** The user's face, if it is in view. */
+  user: Face | null;
+  /** The whole frame. It is valid during the call. */
+  picture: ImageBitmap;
+  capturedMs: number;
+}
+
+export interface Status {
+  /** One of these, or the code of an error. */
+  code:
+    | "tracking"
+    | Advice
+    | "no_face"
+    | "away"
+    | "no_eyes"
+    | "connecting"
+    | "reconnecting"
+    | "full"
+    | "stalled"
+    | "stopped"
+    | (string & {});
+  /** Plain English for the person at the camera. It is empty when all is well. */
+  message: string;
+  /** Whether the service's answers are arriving. */
+  answering: boolean;
+  /** Whether they have the user's gaze. */
+  tracking: boolean;
+}
+
+/** The service's report. Its errors and targets are those of the last dots, which the fit had not seen. */
+export interface Report {
+  calibration: string;
+  model: string;
+  model_version: number;
+  samples: number;
+  error_px: number;
+  error_deg: number | null;
+  targets: {
+    target: { x_px: number; y_px: number };
+    samples: number;
+    error_px: number;
+    error_deg: number | null;
+  }[];
+  rejected: { index: number; reason: string }[];
+  warnings: { code: string; detail: string }[];
+}
+
+export interface ExportedCalibration {
+  version: 1;
+  calibration: string;
+  model: string;
+  screen_px: [number, number] | null;
+  error_deg: number | null;
+}
+
+export interface CalibrateChoices {
+  /** The default is "moving", or "still" for people who prefer reduced motion. */
+  routine?: "moving" | "still";
+  /** Whether to fill the screen where the browser allows it. The default is true. */
+  fullScreen?: boolean;
+}
+
+export interface DwellChoices {
+  /** How long the gaze must rest. The default is 900. */
+  dwellMs?: number;
+  /** By default, the element is clicked. */
+  onSelect?: (element: HTMLElement) => void;
+}
+
+/** Ends what the call began. */
+export type Stop = () => void;
+
+/** `message` is plain English for the person at the camera. */
+export class GazelineError extends Error {
+  private constructor();
+  readonly code: string;
+  /** The cause, for the programmer. */
+  readonly detail: string;
+  /** HTTP's, or 0. */
+  readonly status: number;
+  /** Whether the same call may succeed later. */
+  readonly passing: boolean;
+}
+
+export class Gazeline {
+  private constructor();
+
+  /** Opens the camera and the stream, with the stored calibration. Rejects with a GazelineError. */
+  static start(settings?: Settings): Promise<Gazeline>;
+
+  readonly video: HTMLVideoElement;
+  readonly status: Status;
+  /** Whether there is a calibration, and the service has not refused it. */
+  readonly calibrated: boolean;
+  /** Why the service refused the calibration, if it did. */
+  readonly refusal: GazelineError | null;
+  /** Aborts when it stops for good, with a GazelineError as its reason. */
+  readonly signal: AbortSignal;
+
+  /** Shows the routine, and stores its result. Resolves to null if the person cancels. */
+  calibrate(choices?: CalibrateChoices): Promise<Report | null>;
+  /** Adds each click or tap to the calibration. */
+  learnFromClicks(): Stop;
+  /** Selects an element that matches when the gaze rests on it. */
+  dwell(selector: string, choices?: DwellChoices): Stop;
+
+  /** Hears of each frame with the calibrated user's gaze. */
+  onPoint(listener: (point: Point) => void): Stop;
+  /** Hears of each frame. */
+  onAnswer(listener: (answer: Answer, frame: Frame) => void): Stop;
+  onStatus(listener: (status: Status) => void): Stop;
+  /** Hears when the calibration is made, changed, refused or forgotten, in any tab. */
+  onCalibration(listener: () => void): Stop;
+
+  exportCalibration(): ExportedCalibration | null;
+  /** Takes an export, a report or a bare string. If the service refuses it, nothing changes. */
+  importCalibration(source: string | { calibration: string }): Promise<void>;
+  forget(): void;
+
+  /** Changes options of the stream. Null unsets one. */
+  set(options: Options): void;
+  /** Closes the stream, and the camera if `start` opened it. */
+  stop(): void;
+}

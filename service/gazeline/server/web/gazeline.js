@@ -1,0 +1,245 @@
+// Gaze for any page: the camera, the stream, a calibration that keeps learning, and the point in
+// the page's own pixels. gazeline.d.ts documents each member.
+
+import { calibrate } from "./lib/calibrate.js";
+import { closeCamera, openCamera } from "./lib/camera.js";
+import { watchClicks } from "./lib/clicks.js";
+import { Dwell } from "./lib/dwell.js";
+import { Framing } from "./lib/framing.js";
+import { Keeper } from "./lib/keeper.js";
+import { GazelineError } from "./lib/messages.js";
+import { sampleOf } from "./lib/samples.js";
+import { Service } from "./lib/service.js";
+import { Status } from "./lib/status.js";
+import { screenSize, Viewport } from "./lib/viewport.js";
+import { GazeStream } from "./stream.js";
+
+export { GazelineError };
+
+const FULL = 1013;
+const DEFAULT_MODEL = "msgazenet";
+const USUAL_SCREEN_CM = [34.5, 19.4]; // `screen_px` needs a size, though a calibration brings its own
+
+export class Gazeline {
+  #started = Promise.withResolvers();
+  #stopping = new AbortController();
+  #events = new EventTarget();
+  #status = new Status((status) => this.#emit("status", status));
+  #viewport = new Viewport(this.#stopping.signal);
+  #video;
+  #options;
+  #framing;
+  #stream;
+  #keeper;
+  #lastError;
+  #calibrating = null;
+  #learning = null;
+
+  static async start({ video, camera, ...settings } = {}) {
+    const opened = video ?? (await openCamera(camera));
+    const release = () => video ?? closeCamera(opened);
+    let gaze;
+    try {
+      gaze = new Gazeline(opened, settings);
+      gaze.#stopping.signal.addEventListener("abort", release);
+      await gaze.#started.promise;
+      return gaze;
+    } catch (error) {
+      gaze ? gaze.stop() : release();
+      throw error;
+    }
+  }
+
+  constructor(video, { url, key, options, storageKey, maxMbps = 4 }) {
+    const { signal } = this.#stopping;
+    const service = new Service({ url, key });
+    this.#video = video;
+    this.#options = { model: DEFAULT_MODEL, ...options, screen_px: screenSize() };
+    this.#framing = new Framing(maxMbps);
+    this.#stream = new GazeStream(video, {
+      url: service.url("gaze/stream"),
+      key: () => service.freshKey(),
+      options: { screen_cm: USUAL_SCREEN_CM, ...this.#options },
+      framing: this.#framing,
+      onAnswer: (answer, frame) => this.#answered(answer, frame),
+      onError: (problem) => this.#failed(new GazelineError(problem)),
+      onState: (state, closeCode) => {
+        if (state === "lost") this.#lost(closeCode, service.url(""));
+        if (state === "refused") this.#end(this.#lastError ?? new GazelineError({ code: "bad_key" }));
+      },
+    });
+    const toStream = (calibration) => this.#stream.set({ calibration });
+    const changed = () => this.#emit("calibration");
+    this.#keeper = new Keeper({ storageKey, service, options: this.#options, toStream, changed }, signal);
+    this.#keeper.resume();
+    const unplugged = () => this.#end(new GazelineError({ code: "camera_stopped" }));
+    video.srcObject?.getVideoTracks?.()[0]?.addEventListener("ended", unplugged, { signal });
+  }
+
+  get video() {
+    return this.#video;
+  }
+
+  get status() {
+    return this.#status.current;
+  }
+
+  get calibrated() {
+    return Boolean(this.#keeper.record) && !this.refusal;
+  }
+
+  get refusal() {
+    return this.#keeper.refusal;
+  }
+
+  get signal() {
+    return this.#stopping.signal;
+  }
+
+  onPoint(listener) {
+    return this.#on("point", listener);
+  }
+
+  onAnswer(listener) {
+    return this.#on("answer", listener);
+  }
+
+  onStatus(listener) {
+    return this.#on("status", listener);
+  }
+
+  onCalibration(listener) {
+    return this.#on("calibration", listener);
+  }
+
+  async calibrate(choices) {
+    this.signal.throwIfAborted();
+    this.#calibrating ??= calibrate(this.#session(), choices).finally(() => {
+      this.#calibrating = null;
+      this.#keeper.resume();
+    });
+    const report = await this.#calibrating;
+    if (!report && this.status.code !== "stopped") this.signal.throwIfAborted();
+    return report;
+  }
+
+  learnFromClicks() {
+    this.#learning?.abort();
+    const learning = (this.#learning = new AbortController());
+    const keeper = this.#keeper;
+    const sample = (face, point) => {
+      if (this.#calibrating || keeper.refusal) return null;
+      return [keeper.generation, sampleOf(face, this.#viewport.toScreen(point), this.#options.screen_px)];
+    };
+    const add = async (clicks) => {
+      const samples = clicks.filter(([generation]) => generation === keeper.generation).map(([, one]) => one);
+      if (samples.length) await keeper.learn(samples);
+    };
+    watchClicks({ onUser: this.#session().onUser, sample, add }, learning.signal);
+    return () => learning.abort();
+  }
+
+  dwell(selector, choices) {
+    const dwell = new Dwell(selector, choices);
+    const unlisten = this.onPoint((point) => dwell.add(point));
+    return () => {
+      unlisten();
+      dwell.leave();
+    };
+  }
+
+  exportCalibration() {
+    return this.#keeper.export();
+  }
+
+  importCalibration(source) {
+    return this.#keeper.import(typeof source === "string" ? source : JSON.stringify(source), this.#video);
+  }
+
+  forget() {
+    this.#keeper.replace(null);
+  }
+
+  set(options) {
+    this.#keeper.around(() => {
+      Object.assign(this.#options, options).model ??= DEFAULT_MODEL;
+      this.#stream.set(options);
+    });
+  }
+
+  stop() {
+    this.#end(new GazelineError({ code: "stopped" }));
+  }
+
+  #answered(answer, { picture, capturedMs }) {
+    const user = answer.faces.find((face) => face.user) ?? null;
+    this.#started.resolve();
+    this.#framing.answered(answer, user, capturedMs);
+    this.#status.answered(answer, user, capturedMs);
+    this.#keeper.answered(answer, user);
+    this.#emit("answer", answer, { user, picture, capturedMs });
+    if (this.#calibrating || !(user?.calibrated && user.screen)) return;
+    const [width, height] = this.#options.screen_px;
+    const [x, y] = this.#viewport.fromScreen([user.screen.x_px / width, user.screen.y_px / height]);
+    const inside = x >= 0 && y >= 0 && x < innerWidth && y < innerHeight;
+    const [pageX, pageY, held] = [x + scrollX, y + scrollY, Boolean(user.gaze?.held)];
+    this.#emit("point", { x, y, pageX, pageY, inside, held, timeMs: capturedMs, face: user });
+  }
+
+  #failed(error) {
+    if (["bad_calibration", "calibration_mismatch"].includes(error.code)) return this.#keeper.refused(error);
+    if (error.code === "bad_option") console.warn("gazeline:", error.detail);
+    if (!error.passing) this.#started.reject(error);
+    this.#lastError = error;
+    this.#status.trouble(error.code);
+  }
+
+  #lost(closeCode, url) {
+    if (closeCode === FULL) this.#started.resolve();
+    else
+      this.#started.reject(
+        new GazelineError({ code: "unreachable", detail: `No stream could be opened at ${url}` }),
+      );
+    this.#status.trouble(closeCode === FULL ? "full" : "reconnecting");
+  }
+
+  #end(error) {
+    if (this.signal.aborted) return;
+    this.#stream.close();
+    this.#learning?.abort();
+    this.#started.reject(error);
+    this.#stopping.abort(error);
+    this.#status.trouble(error.code);
+  }
+
+  /** What the calibration and the clicks may use of this object. */
+  #session() {
+    const keeper = this.#keeper;
+    const screenPx = () => this.#options.screen_px;
+    return {
+      signal: this.signal,
+      viewport: this.#viewport,
+      screenPx,
+      measureScreen: () => this.set({ screen_px: screenSize() }), // it may have been turned since the start
+      status: () => this.status,
+      onStatus: (listener, signal) => this.#on("status", listener, signal),
+      onUser: (listener, signal) =>
+        this.#on("answer", (_, { user, capturedMs, picture }) => listener(user, capturedMs, picture), signal),
+      use: (calibration) => keeper.trial(calibration),
+      fit: (samples, calibration) => keeper.fit(samples, calibration),
+      keep: ({ calibration, error_deg }) =>
+        keeper.replace({ calibration, screenPx: screenPx(), errorDeg: error_deg }),
+    };
+  }
+
+  /** As events, so that a listener that throws is reported and stops no other. */
+  #on(type, listener, signal) {
+    const handle = ({ detail }) => listener(...detail);
+    this.#events.addEventListener(type, handle, { signal });
+    return () => this.#events.removeEventListener(type, handle);
+  }
+
+  #emit(type, ...detail) {
+    this.#events.dispatchEvent(new CustomEvent(type, { detail }));
+  }
+}

@@ -1,0 +1,71 @@
+// Selects an element when the gaze rests on it.
+
+const GRACE_MS = 350; // a blink, or a stray point, costs no progress
+const LONGEST_STEP_MS = 250; // a gap between frames is not time spent looking
+const BEYOND_EDGE_PX = 100; // a point that misses the viewport by less is taken to be on its edge
+
+export class Dwell {
+  #selector;
+  #dwellMs;
+  #onSelect;
+  #element = null;
+  #restedMs = 0;
+  #awayMs = 0;
+  #selected = null;
+  #lastMs = -Infinity;
+  #silence;
+
+  constructor(selector, { dwellMs = 900, onSelect = (element) => element.click() } = {}) {
+    document.querySelector(selector); // throws now, not on every frame, if it is no selector
+    this.#selector = selector;
+    this.#dwellMs = dwellMs;
+    this.#onSelect = onSelect;
+  }
+
+  add({ x, y, held, timeMs }) {
+    const stepMs = Math.min(timeMs - this.#lastMs, LONGEST_STEP_MS);
+    this.#lastMs = timeMs;
+    clearTimeout(this.#silence);
+    this.#silence = setTimeout(() => this.leave(), 3 * GRACE_MS);
+    if (held) return;
+    const element = this.#elementAt(x, y);
+    if (element && element === (this.#element ?? this.#selected)) {
+      this.#awayMs = 0;
+      return this.#rest(element, stepMs);
+    }
+    this.#awayMs += stepMs;
+    if (this.#awayMs < GRACE_MS && (this.#element ?? this.#selected)) return;
+    this.leave();
+    this.#selected = null;
+    this.#awayMs = 0;
+    if (element) this.#rest(element, 0);
+  }
+
+  leave() {
+    clearTimeout(this.#silence);
+    this.#element?.removeAttribute("data-gaze-dwell");
+    this.#element?.style.removeProperty("--gaze-dwell");
+    this.#element = null;
+    this.#restedMs = 0;
+  }
+
+  /** An element is selected once, until the gaze has been seen somewhere else. */
+  #rest(element, stepMs) {
+    if (element === this.#selected) return;
+    this.#element = element;
+    this.#restedMs += stepMs;
+    element.setAttribute("data-gaze-dwell", "");
+    element.style.setProperty("--gaze-dwell", this.#restedMs / this.#dwellMs);
+    if (this.#restedMs < this.#dwellMs) return;
+    this.leave();
+    this.#selected = element;
+    this.#onSelect(element);
+  }
+
+  #elementAt(x, y) {
+    const [left, top] = [Math.min(Math.max(x, 0), innerWidth - 1), Math.min(Math.max(y, 0), innerHeight - 1)];
+    if (Math.hypot(x - left, y - top) > BEYOND_EDGE_PX) return null;
+    const element = document.elementFromPoint(left, top)?.closest(this.#selector);
+    return element && !element.matches(":disabled, [aria-disabled=true]") ? element : null;
+  }
+}

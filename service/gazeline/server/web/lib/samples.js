@@ -1,0 +1,10 @@
+// Samples for POST /calibration.
+
+/** Whether the face's own eyes were read in this frame, and were not in a blink. */
+export const isLooking = (face) => Boolean(face?.raw && face.gaze && !face.gaze.held && !face.blink);
+
+/** `fractions` of the screen become pixels of `screenPx`. */
+export function sampleOf({ raw }, fractions, screenPx) {
+  const [x_px, y_px] = fractions.map((fraction, axis) => Math.round(fraction * screenPx[axis]));
+  return { face: { raw }, target: { x_px, y_px } };
+}

@@ -1,0 +1,373 @@
+"""The browser module, from a page of another origin with a strict policy and hostile styles."""
+
+import json
+import math
+import re
+from io import BytesIO
+
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+from browsers import (
+    FLAGS,
+    SCREEN,
+    STORED,
+    button,
+    camera_script,
+    finish_routine,
+    other_site,
+    sitter,
+    store,
+    until,
+    watched,
+)
+from servers import program, serving
+
+HOST = """<!doctype html><link rel="stylesheet" href="/host.css">
+<script type="module" src="/{script}.js"></script><button id="own">The page's own</button>"""
+
+HOSTILE = """
+html { font-size: 3px; direction: rtl; } body { height: 3000px; transform: scale(1); }
+dialog, div, p, section, gazeline-overlay { display: none !important; opacity: 0 !important; }
+* { color: red !important; visibility: hidden; } html, body, #own { visibility: visible; }"""
+
+FIVE_LINES = """
+import { Gazeline } from "SERVICE/web/gazeline.js";
+
+const gaze = await Gazeline.start();
+window.report = await gaze.calibrate();
+gaze.learnFromClicks();
+gaze.onPoint(({ x, y }) => (window.point = [x, y]));
+"""
+
+BY_HAND = """
+import { Gazeline } from "SERVICE/web/gazeline.js";
+
+window.start = async (settings) => {
+  window.gaze = await Gazeline.start(settings);
+  gaze.onPoint((point) => Object.assign(window, { point: [point.x, point.y], last: point }));
+  gaze.onAnswer((answer, { user }) => Object.assign(window, { answer, user }));
+};
+"""
+
+
+def site_for(server):
+    service = str(server.http.base_url).rstrip("/")
+    files = {"/host.css": HOSTILE}
+    for name, script in (("five", FIVE_LINES), ("hand", BY_HAND)):
+        files |= {f"/{name}": HOST.format(script=name)}
+        files |= {f"/{name}.js": script.replace("SERVICE", service)}
+    return other_site(files)
+
+
+@pytest.fixture(scope="module")
+def site(server):
+    with site_for(server) as address:
+        yield address
+
+
+def start(page, site, calibration=None, settings="{}"):
+    page.add_init_script(camera_script())
+    page.goto(f"{site}/hand")
+    if calibration:
+        store(page, calibration)
+    page.evaluate(f"start({settings})")
+
+
+def settled_point(page, frames=8):
+    """The point after the filter has had this many new frames."""
+    script = """async (frames) => {
+        for (let seen = 0; seen < frames; seen++) {
+            window.point = null;
+            while (!window.point) await new Promise((resolve) => setTimeout(resolve, 10));
+        }
+        return point;
+    }"""
+    return page.evaluate(script, frames)
+
+
+def mean_miss(page, places):
+    """In widths of the screen."""
+    misses = []
+    for x, y in places:
+        sitter(page, place=[x, y])
+        misses.append(math.dist(settled_point(page), (x * SCREEN["width"], y * SCREEN["height"])))
+    return np.mean(misses) / SCREEN["width"]
+
+
+def test_five_lines_calibrate_without_hands_and_clicks_undo_a_drift(page, site):
+    fits = []
+    page.on("request", lambda sent: sent.method == "POST" and fits.append(sent))
+    page.add_init_script(camera_script())
+    page.goto(f"{site}/five")
+    expect(page.locator(".seating figcaption")).to_contain_text("in clear view")
+    expect(finish_routine(page)).to_contain_text("Mean error")
+    expect(page.locator(".errors div").first).to_be_visible()
+    page.keyboard.press("Enter")
+    report = until(page, "window.report")
+    assert page.evaluate("[...sitter.cues]") == ["nod", "turn", "circle"]
+    expect(page.locator("gazeline-overlay")).to_have_count(0)
+
+    fitted, checked = ([each["target"] for each in sent.post_data_json["samples"]] for sent in fits)
+    assert len(fitted) <= 330
+    assert all(each["target"] in checked for each in report["targets"])
+    assert not [target for target in checked if target in fitted]
+    assert report["error_px"] < 0.12 * SCREEN["width"]
+    assert json.loads(page.evaluate(STORED))["calibration"] == report["calibration"]
+
+    probes = [(2 / 12, 3 / 8), (5 / 12, 6 / 8), (7 / 12, 2 / 8)]
+    assert mean_miss(page, probes) < 0.1
+    sitter(page, drift=[3 / 12, 0])
+    drifted = mean_miss(page, probes)
+    assert drifted > 0.17
+
+    page.locator("#own").focus()
+    page.keyboard.press("Enter")
+    page.evaluate("own.click()")
+    settled_point(page)
+    assert len(fits) == 2, "keys and scripts teach nothing"
+
+    places = [(x / 12, y / 8) for y in (1, 4, 7) for x in (1, 8, 3, 6)]
+    for x, y in places:
+        before = page.evaluate(STORED)
+        sitter(page, place=[x, y])
+        while page.evaluate(STORED) == before:  # on a starved machine, a click finds no fresh face
+            settled_point(page, 4)
+            page.mouse.click(x * SCREEN["width"], y * SCREEN["height"])
+            settled_point(page, 4)
+    assert mean_miss(page, probes) < drifted / 2
+
+
+def test_clicks_alone_make_a_calibration_but_not_the_first_few(page, site):
+    start(page, site, settings="{storageKey: null}")
+    page.evaluate("void gaze.learnFromClicks()")
+    for count, (x, y) in enumerate(4 * [(x / 12, y / 8) for y in (1, 7, 4) for x in (1, 11, 4, 8)]):
+        if page.evaluate("gaze.calibrated"):
+            assert count >= 12
+            break
+        sitter(page, place=[x, y])
+        until(
+            page,
+            "frame => window.answer?.frame > frame + 4",
+            page.evaluate("window.answer?.frame ?? 0"),
+        )
+        page.mouse.click(x * SCREEN["width"], y * SCREEN["height"])
+    assert mean_miss(page, [(0.25, 0.25), (0.75, 0.75)]) < 0.12
+    assert page.evaluate("localStorage.length") == 0
+
+
+def test_a_click_outlasts_an_outage_and_cancelling_keeps_the_calibration(page, site, calibration):
+    start(page, site, calibration)
+    page.evaluate("void gaze.calibrate().then((report) => (window.outcome = [report]))")
+    expect(button(page, "Start")).to_be_visible()
+    page.keyboard.press("Escape")
+    assert until(page, "window.outcome") == [None]
+    assert mean_miss(page, [(0.25, 0.5)]) < 0.1
+
+    before, failed = page.evaluate(STORED), []
+    page.route("**/calibration", lambda route: (failed.append(route.request), route.abort()))
+    page.evaluate("void gaze.learnFromClicks()")
+    while not failed:
+        page.mouse.click(240, 270)
+        settled_point(page, 4)
+    page.unroute("**/calibration")
+    until(page, f"before => {STORED} !== before", before)
+
+
+def test_the_point_holds_through_scrolling_zoom_and_a_moved_window(
+    playwright, site, calibration, tmp_path
+):
+    flags = [*FLAGS, "--screen-info={1600x900}", "--window-size=1000,700", "--window-position=0,0"]
+    launch = playwright.chromium.launch_persistent_context
+    with (
+        launch(tmp_path, executable_path=program("chromium"), args=flags, no_viewport=True) as real,
+        watched(real) as page,
+    ):
+        start(page, site, calibration)
+        page.evaluate("addEventListener('pointermove', (event) => (window.moved = event))")
+
+        def check():
+            """The browser itself says where on the screen a pointer at the point is."""
+            settled_point(page, 3)
+            last = page.evaluate("last")
+            page.mouse.move(last["x"], last["y"])
+            on_screen = last["face"]["screen"]
+            expected = pytest.approx([on_screen["x_px"], on_screen["y_px"]], abs=3)
+            assert page.evaluate("[moved.screenX, moved.screenY]") == expected
+            return last
+
+        sitter(page, place=[4 / 12, 4 / 8])
+        first = check()
+        page.evaluate("scrollTo(0, 500)")
+        scrolled = check()
+        assert scrolled["pageY"] == pytest.approx(scrolled["y"] + 500)
+
+        devtools = real.new_cdp_session(page)
+        window = devtools.send("Browser.getWindowForTarget")["windowId"]
+        bounds = {"left": 200, "top": 60}
+        devtools.send("Browser.setWindowBounds", {"windowId": window, "bounds": bounds})
+        until(page, "screenX === 200")
+        assert check()["x"] < first["x"] - 100
+
+        settings = real.new_page()
+        settings.goto("chrome://settings/appearance")
+        settings.evaluate("chrome.settingsPrivate.setDefaultZoom(1.5)")
+        settings.close()
+        until(page, "devicePixelRatio === 1.5")
+        check()
+
+
+def test_a_bystander_never_moves_the_point(page, site, calibration):
+    start(page, site, calibration, "{options: {max_faces: 2}}")
+    sitter(page, shift=-110)
+    settled_point(page)
+    sitter(page, bystander=210)
+    until(page, "answer.faces.length === 2")
+    user_id = page.evaluate("user.id")
+    sitter(page, frame="nobody")
+    until(page, "gaze.status.code === 'away'")
+    left = page.evaluate("window.point = null, answer")
+    until(page, "left => answer.frame > left.frame + 35 && answer.t_ms > left.t_ms + 2e3", left)
+    assert page.evaluate("[point, user, answer.faces.length]") == [None, None, 1]
+    sitter(page, frame=None)
+    settled_point(page)
+    assert page.evaluate("[last.face.user, last.face.box.x < 320]") == [True, True]
+    assert user_id != left["faces"][0]["id"]
+
+
+def record_frames(page):
+    """A list that fills with each frame sent, as (its text message, its JPEG), and each answer."""
+    traffic, texts = [], []
+
+    def sent(data):
+        if isinstance(data, bytes):
+            traffic.append((json.loads(texts[-1]), data))
+        else:
+            texts.append(data)
+
+    def record(socket):
+        socket.on("framesent", sent)
+        socket.on("framereceived", lambda data: traffic.append(json.loads(data)))
+
+    page.on("websocket", record)
+    return traffic
+
+
+def test_only_the_face_is_sent_with_the_same_gaze_until_it_is_lost(page, site):
+    traffic = record_frames(page)
+    page.add_init_script(camera_script() + "sitter.size = [1280, 720];")
+    page.goto(f"{site}/hand")
+    page.evaluate("start({options: {smooth: false}})")
+    until(page, "window.answer?.frame > 70 && answer.t_ms > 5000")
+    frames = [each for each in traffic if isinstance(each, tuple)]
+    gazes = {True: [], False: []}
+    for answer in [each for each in traffic if isinstance(each, dict)][5:]:
+        text, jpeg = frames[answer["frame"]]
+        width, height = Image.open(BytesIO(jpeg)).size
+        assert answer["image"] == {"width": 1280, "height": 720}
+        assert width * height < 80_000 if text["crop"] else (width, height) == (1280, 720)
+        gaze = answer["faces"][0]["gaze"]
+        gazes[bool(text["crop"])].append([gaze["pitch_deg"], gaze["yaw_deg"]])
+    assert len(gazes[True]) > len(gazes[False]) > 0
+    assert np.mean(gazes[True], 0) == pytest.approx(np.mean(gazes[False], 0), abs=0.3)
+
+    sitter(page, shift=400)
+    until(page, "user?.box.x > 900")
+
+
+def test_the_released_stream_client_sends_whole_stamped_frames_two_at_a_time(page, site, server):
+    traffic = record_frames(page)
+    page.add_init_script(camera_script())
+    page.goto(f"{site}/hand")
+    source = server.http.get("/web/stream.js").text
+    assert not re.search(r"^import ", source, re.MULTILINE), "it may be copied alone"
+    script = """async (module) => {
+        const { GazeStream } = await import(module);
+        const video = Object.assign(document.createElement("video"), { muted: true });
+        video.srcObject = await navigator.mediaDevices.getUserMedia({ video: true });
+        await video.play();
+        const stream = new GazeStream(video, {
+            onAnswer({ frame }, { picture }) {
+                if (frame < 20) return;
+                stream.close();
+                document.title = picture.width;
+            },
+        });
+    }"""
+    page.evaluate(script, str(server.http.base_url.join("/web/stream.js")))
+    expect(page).to_have_title("640")
+
+    stamps, settled = [], 0
+    for each in traffic:
+        if isinstance(each, dict):
+            settled = each["frame"] + 1
+            assert each["t_ms"] == pytest.approx(stamps[each["frame"]], abs=0.1)
+        else:
+            assert list(each[0]) == ["t_ms"]
+            stamps.append(each[0]["t_ms"])
+            assert len(stamps) - settled <= 2
+    assert settled > 20
+    assert stamps == sorted(stamps)
+
+
+def test_tokens_are_fetched_afresh_and_a_failed_start_says_why(page, calibration):
+    key = "a-key-that-never-reaches-the-page-0123"
+    with serving(api_keys=key) as server, site_for(server) as site:
+        issued = []
+
+        def issue():
+            headers = {"Authorization": f"Bearer {key}"}
+            reply = server.http.post("/tokens", json={"ttl_s": 600}, headers=headers)
+            issued.append(reply.json()["token"])
+            return issued[-1]
+
+        page.expose_function("issue", issue)
+        page.add_init_script(camera_script())
+        page.goto(f"{site}/hand")
+        refusal = """settings => start(settings).catch(
+            ({ code }) => [code, sitter.media.getTracks()[0].readyState])"""
+        assert page.evaluate(refusal, {"key": "wrong"}) == ["bad_key", "ended"]
+        misspelt = {"key": issue(), "options": {"fov": 60}}
+        assert page.evaluate(refusal, misspelt) == ["bad_option", "ended"]
+
+        page.evaluate("start({ key: issue })")
+        expired = {"status": 401, "code": "bad_key"}
+        cors = {"Access-Control-Allow-Origin": "*"}
+        page.route(
+            "**/gaze?*",
+            lambda route: route.fulfill(status=401, json=expired, headers=cors),
+            times=1,
+        )
+        page.evaluate("text => gaze.importCalibration(text)", calibration)
+        assert len(issued) == 3
+        settled_point(page)
+
+
+def test_the_dwell_board_selects_once_and_can_be_paused(page, server, calibration):
+    posts = []
+    page.on("request", lambda sent: sent.method == "POST" and posts.append(sent))
+    page.add_init_script(camera_script())
+    page.goto(str(server.http.base_url))
+    store(page, calibration)
+    page.add_init_script("""
+        sitter.place = [10 / 12, 1 / 4];
+        window.clicked = [];
+        addEventListener("click", ({ target }) => clicked.push(target.textContent));""")
+    page.goto(str(server.http.base_url.join("/web/examples/board.html")))
+    expect(page.locator("#said")).to_have_text("No")
+    page.wait_for_timeout(1500)
+    sitter(page, place=[0.5, 0.55])
+    expect(button(page, "Pause")).to_have_attribute("aria-pressed", "true")
+    sitter(page, place=[2 / 12, 7 / 8])
+    page.wait_for_timeout(2000)
+    assert page.evaluate("clicked") == ["No", "Pause"]
+    assert not posts, "dwell teaches nothing"
+
+
+def test_the_declarations_name_every_member(page, site, server):
+    start(page, site)
+    members = page.evaluate("Object.getOwnPropertyNames(Object.getPrototypeOf(gaze))")
+    declared = server.http.get("/web/gazeline.d.ts").text.partition("export class Gazeline {")[2]
+    assert set(re.findall(r"^  (?:readonly |private )?(\w+)[(:]", declared, re.M)) == set(members)
