@@ -75,8 +75,8 @@ class Predictor:
         from gazeline.media.video import open_video  # FFmpeg is large, and photos need none
 
         with open_video(path, self.settings.max_pixels) as video:
-            for shot in video.shots():
-                yield shot.picture(colour), shot.t_ms
+            for frame in video.frames():
+                yield frame.picture(colour), frame.t_ms
 
 
 def predict(image: ImageLike, **options: Unpack[GazeKeywords]) -> Answer:

@@ -6,22 +6,31 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import av
+import cv2
 import numpy as np
 from av.container import InputContainer
+from av.video.reformatter import ColorRange
 
 from gazeline.errors import DamagedVideo, TooManyPixels
+from gazeline.geometry.arrays import Pixels
 from gazeline.media.decode import Picture
+from gazeline.media.video_damage import Damage
 
-_CONTAINERS = "asf,avi,matroska,mov,mpeg,mpegts"
-"""None of these refers to other files or to URLs, as playlists do."""
+_OPTIONS = {"format_whitelist": "asf,avi,matroska,mov,mpeg,mpegts", "protocol_whitelist": "none"}
+"""None of these containers refers to other files or to URLs, as playlists do."""
 
-_MISSING_END_S = 1.0
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
+"""Before version 19, PyAV refuses a file whose tags are not UTF-8."""
+
+_WITH_GREY_PLANE = {"nv12", "yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p"}
+_BLACK, _WHITE = 16, 235
 
 
 @dataclass(frozen=True)
-class Shot:
+class VideoFrame:
     """A decoded frame. `t_ms` is what a player's clock shows."""
 
     t_ms: float
@@ -30,13 +39,18 @@ class Shot:
 
     def picture(self, colour: bool) -> Picture:
         """As a player shows it: with square pixels, turned and flipped as the file says."""
-        width, kind = round(self.frame.width * self.pixel_aspect), "rgb24" if colour else "gray"
-        pixels = self.frame.to_ndarray(width=width, format=kind).astype(np.uint8, copy=False)
-        if matrix := self.frame.side_data.get("DISPLAYMATRIX"):
+        frame, width = self.frame, round(self.frame.width * self.pixel_aspect)
+        if not colour and width == frame.width and frame.format.name in _WITH_GREY_PLANE:
+            pixels = _grey_plane(frame)
+        else:
+            converted = frame.to_ndarray(width=width, format="rgb24" if colour else "gray")
+            pixels = converted.astype(np.uint8, copy=False)
+        if matrix := frame.side_data.get("DISPLAYMATRIX"):
             a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32, 5).tolist()
             if abs(b) > abs(a):
-                pixels, a, d = pixels.swapaxes(0, 1), c, b
-            pixels = pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
+                pixels, a, d = cv2.transpose(pixels), c, b
+            if a < 0 or d < 0:
+                pixels = cv2.flip(pixels, -1 if a < 0 and d < 0 else int(a < 0))
         return Picture(np.ascontiguousarray(pixels))
 
 
@@ -47,65 +61,75 @@ class Video:
         duration_ms: None where the file does not say, as in a browser's recording.
     """
 
-    def __init__(self, container: InputContainer, max_pixels: int) -> None:
+    def __init__(
+        self, container: InputContainer, damage: Damage, max_pixels: int, threads: int
+    ) -> None:
         stream = container.streams.best("video")
-        if not isinstance(stream, av.VideoStream) or not stream.codec_context:
+        if not isinstance(stream, av.VideoStream) or not (codec := stream.codec_context):
             raise DamagedVideo("The file holds no video in a known codec.")
-        if stream.width * stream.height > max_pixels:
+        if codec.width * codec.height > max_pixels:
             raise TooManyPixels(f"Its frames have over {max_pixels:,} pixels. Scale it down.")
-        stream.codec_context.options = {"max_pixels": str(max_pixels)}
-        self._container, self._stream = container, stream
+        codec.options = {"max_pixels": str(max_pixels)}
+        codec.thread_type, codec.thread_count = "AUTO", threads
+        self._container, self._stream, self._damage = container, stream, damage
         self._start_s = (container.start_time or 0) / av.time_base
         self.duration_ms = 1000 * container.duration / av.time_base if container.duration else None
 
-    def shots(self) -> Iterator[Shot]:
+    def share_read(self, t_ms: float) -> float:
+        """How far this time is into the file: by its bytes, where it gives no duration."""
+        return t_ms / self.duration_ms if self.duration_ms else self._damage.share_read
+
+    def frames(self) -> Iterator[VideoFrame]:
         """Every frame that can be read. Damage is raised after the last of them."""
-        aspect = self._stream.sample_aspect_ratio or Fraction(1)
+        aspect = Fraction(self._stream.sample_aspect_ratio or 1)
         aspect = aspect if 1 / 4 <= aspect <= 4 else Fraction(1)
-        count, damaged, end_s = 0, 0, 0.0
         slots: deque[int | None] = deque()
-        for packet in self._container.demux():
-            if (stamp := packet.pts or packet.dts) and packet.time_base:
-                end_s = max(end_s, float((stamp + (packet.duration or 0)) * packet.time_base))
-            if packet.stream is not self._stream:
-                continue
+        for packet in self._damage.packets(self._container, self._stream):
             try:
                 frames = self._stream.decode(packet)
                 if self._container.format.name == "avi":  # it stores no times, only a row of slots
                     slots.append(packet.dts)
             except av.InvalidDataError:
-                frames, damaged = [], damaged + 1
+                frames = []
+                self._damage.faults += 1
             for frame in frames:
-                damaged += frame.is_corrupt
                 if slots:
                     frame.pts = slots.popleft()
-                yield Shot(self._time_ms(frame), frame, aspect)
-                count += 1
-        if self.duration_ms and end_s < self.duration_ms / 1000 - _MISSING_END_S:
-            whole_s = self.duration_ms / 1000
-            raise DamagedVideo(f"It is cut short at {end_s:.1f} of {whole_s:.1f} s. Copy it again.")
-        if damaged or not count:
-            raise DamagedVideo(f"It is damaged: {count} frames were read, with {damaged} faults.")
-
-    def _time_ms(self, frame: av.VideoFrame) -> float:
-        if frame.pts is None:
-            raise DamagedVideo("Its frames have no times. Convert it to MP4.")
-        return round(1000 * (frame.time - self._start_s), 3)
+                if frame.pts is None:
+                    raise DamagedVideo("Its frames have no times. Convert it to MP4.")
+                self._damage.faults += frame.is_corrupt
+                self._damage.frames_s.append(frame.time)
+                yield VideoFrame(round(1000 * (frame.time - self._start_s), 3), frame, aspect)
+        self._damage.check(self._start_s, (self.duration_ms or 0) / 1000)
 
 
 @contextmanager
-def open_video(path: Path, max_pixels: int) -> Iterator[Video]:
-    """FFmpeg gets an open file and no protocol, so neither a name nor a content can be a URL."""
+def open_video(path: Path, max_pixels: int, threads: int = 0) -> Iterator[Video]:
+    """FFmpeg gets an open file and no protocol, so neither a name nor a content can be a URL.
+
+    Args:
+        threads: how many decode, ahead of the caller. With 0, FFmpeg takes one for each core.
+    """
     if not path.stat().st_size:
         raise DamagedVideo("The file is empty. Copy it again.")
-    closed = {"format_whitelist": _CONTAINERS, "protocol_whitelist": "none"}
+    damage = Damage(path)
     try:
-        with (
-            path.open("rb") as file,
-            av.open(file, "r", container_options=closed, metadata_errors="replace") as container,
-        ):
-            yield Video(container, max_pixels)
+        with path.open("rb") as file:
+            with damage.listening():
+                container = av.open(file, "r", container_options=_OPTIONS, **_ANY_TAGS)
+            with container:
+                yield Video(container, damage, max_pixels, threads)
     except av.FFmpegError as error:
         raise DamagedVideo(
             "This is not a whole video in MP4, MOV, Matroska, WebM, AVI, WMV or MPEG."
         ) from error
+
+
+def _grey_plane(frame: av.VideoFrame) -> Pixels:
+    """What FFmpeg's conversion to grey gives, in a fifth of its time."""
+    plane = frame.planes[0]
+    luma = np.frombuffer(plane, np.uint8).reshape(frame.height, -1)[:, : frame.width]
+    if frame.color_range == ColorRange.JPEG or frame.format.name.startswith("yuvj"):
+        return luma
+    gain = 255 / (_WHITE - _BLACK)
+    return cv2.addWeighted(luma, gain, luma, 0, -_BLACK * gain)
