@@ -1,36 +1,26 @@
 """`gazeline predict` on folders and videos, and `gazeline calibrate`."""
 
-import csv
 import json
 import math
 import socket
-import subprocess
 
 import av
 import numpy as np
 import pytest
 
 from clips import CENTRE, DOTS, filmed, jpeg, pose, record
+from commands import rows, run
 from gazeline.cli.predict import predict
 from gazeline.errors import GazelineError
 from gazeline.media.video import open_video
 from gazeline.offline.dots import gather_samples, read_dots
+from gazeline.offline.track import UserFrame
 from gazeline.schema.options import TrackingOptions
-from servers import GAZELINE
 
 
-def run(folder, line):
-    command = [*GAZELINE, *line.split()]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=300)
-
-
-def rows(path):
-    return list(csv.DictReader(path.read_text().splitlines()))
-
-
-def shots(path):
+def decoded(path):
     with open_video(path, 10**7) as video:
-        return [(shot.t_ms, shot.picture(colour=False).pixels) for shot in video.shots()]
+        return [(frame.t_ms, frame.picture(colour=False).pixels) for frame in video.frames()]
 
 
 def test_every_option_is_a_flag():
@@ -86,7 +76,7 @@ def test_a_folder_gives_a_status_for_every_frame_and_outlives_bad_files(tmp_path
     assert (bad["status"], bad["error"]) == ("error", "damaged_video")
     assert [row["status"] for row in clip] == ["no_face", "ok", "eyes_closed", "ok", "no_face"]
     assert [float(row["t_ms"]) for row in clip] == times_ms
-    drawn = shots(tmp_path / "drawn/phone/clip.MOV.gaze.mp4")
+    drawn = decoded(tmp_path / "drawn/phone/clip.MOV.gaze.mp4")
     assert [(t_ms, pixels.shape) for t_ms, pixels in drawn] == [(t, (360, 480)) for t in times_ms]
     box_top = int(clip[1]["box_y_px"])
     assert drawn[1][1][box_top, 200:280].mean() > pose(CENTRE)[box_top, 200:280].mean() + 30
@@ -121,7 +111,7 @@ def test_input_is_never_overwritten(tmp_path, line):
 def test_a_video_is_turned_upright(tmp_path, turns, flip):
     upright = pose("visitor")[:, 40:]
     stored = np.rot90(np.fliplr(upright) if flip else upright, -turns)
-    [(_, pixels)] = shots(record(tmp_path / "a.mp4", [stored], rotation=90 * turns, flip=flip))
+    [(_, pixels)] = decoded(record(tmp_path / "a.mp4", [stored], rotation=90 * turns, flip=flip))
     assert abs(pixels.astype(int) - upright).mean() < 3
 
 
@@ -139,7 +129,7 @@ def test_a_video_is_turned_upright(tmp_path, turns, flip):
 )
 def test_containers_give_the_same_times(tmp_path, name, codec, muxing):
     small = (frame[:96, :128] for frame in filmed([CENTRE] * 12))
-    times_ms = [t_ms for t_ms, _ in shots(record(tmp_path / name, small, codec=codec, **muxing))]
+    times_ms = [t_ms for t_ms, _ in decoded(record(tmp_path / name, small, codec=codec, **muxing))]
     assert times_ms == pytest.approx(np.arange(12) * 1000 / 30, abs=1)
 
 
@@ -150,7 +140,7 @@ def test_a_video_that_is_cut_short_gives_its_frames_and_says_so(tmp_path, name, 
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     read = []
     with pytest.raises(GazelineError, match="cut short"), open_video(path, 10**7) as video:
-        read += video.shots()
+        read += video.frames()
     assert 30 < len(read) < 90
 
 
@@ -163,7 +153,7 @@ def test_a_playlist_opens_neither_a_url_nor_another_file(tmp_path):
         for name, text in (texts | {"c.mp4": "ffconcat version 1.0\nfile other.ts\n"}).items():
             (tmp_path / name).write_text(text)
             with pytest.raises(GazelineError, match="not a whole video"):
-                shots(tmp_path / name)
+                decoded(tmp_path / name)
         listener.setblocking(False)
         with pytest.raises(BlockingIOError):
             listener.accept()
@@ -172,14 +162,14 @@ def test_a_playlist_opens_neither_a_url_nor_another_file(tmp_path):
 def test_neither_an_empty_file_nor_sound_alone_is_a_video(tmp_path):
     (tmp_path / "a.mp4").touch()
     with pytest.raises(GazelineError, match="empty"):
-        shots(tmp_path / "a.mp4")
+        decoded(tmp_path / "a.mp4")
     with av.open(tmp_path / "a.mp4", "w") as container:
         stream = container.add_stream("aac", rate=8000, layout="mono")
         silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000), np.float32), "fltp", "mono")
         silence.rate = 8000
         container.mux(stream.encode(silence) + stream.encode())
     with pytest.raises(GazelineError, match="no video"):
-        shots(tmp_path / "a.mp4")
+        decoded(tmp_path / "a.mp4")
 
 
 @pytest.mark.parametrize(
@@ -211,6 +201,6 @@ def test_dots_are_read_as_spreadsheets_save_them(tmp_path, text):
 )
 def test_a_wrong_table_of_dots_is_explained(tmp_path, text, named):
     (path := tmp_path / "dots.csv").write_text(text)
-    faceless = ({"t_ms": t_ms, "faces": []} for t_ms in range(0, 5000, 100))
+    faceless = [UserFrame(t_ms) for t_ms in range(0, 5000, 100)]
     with pytest.raises(GazelineError, match=named):
         gather_samples(read_dots(path), faceless, 500, 2000)

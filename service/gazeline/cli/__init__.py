@@ -6,12 +6,13 @@ from typing import Annotated
 import typer
 
 from gazeline import __version__
-from gazeline.cli import bench, calibrate, predict, serve
+from gazeline.cli import bench, calibrate, predict, serve, study
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 app.command()(serve.serve)
 app.command()(predict.predict)
 app.command()(calibrate.calibrate)
+app.command()(study.study)
 app.command()(bench.bench)
 
 

@@ -1,4 +1,4 @@
-"""The options of the API as flags."""
+"""The flags that commands share: the options of the API, and a few more."""
 
 from typing import Annotated, Any
 
@@ -18,6 +18,10 @@ MaxFaces = Annotated[int | None, _flag("max_faces")]
 FocalPx = Annotated[float | None, _flag("focal_px")]
 FovDeg = Annotated[float | None, _flag("fov_deg")]
 PrincipalPx = Annotated[str | None, _flag("principal_px")]
+Projection = Annotated[str | None, _flag("projection")]
+Distortion = Annotated[str | None, _flag("distortion")]
+Region = Annotated[str | None, _flag("region")]
+Crop = Annotated[str | None, _flag("crop")]
 Mirrored = Annotated[bool, _flag("mirrored", "--mirrored")]
 ScreenCm = Annotated[str | None, _flag("screen_cm")]
 ScreenPx = Annotated[str | None, _flag("screen_px")]
@@ -25,9 +29,23 @@ CameraCm = Annotated[str | None, _flag("camera_cm")]
 EyeCorners = Annotated[str | None, _flag("eye_corners")]
 HeadPose = Annotated[str | None, _flag("head_pose")]
 Masks = Annotated[bool, _flag("masks", "--masks")]
+Landmarks = Annotated[bool, _flag("landmarks", "--landmarks")]
 Smooth = Annotated[bool, _flag("smooth")]
 FixationDeg = Annotated[float | None, _flag("fixation_deg")]
 FixationMs = Annotated[float | None, _flag("fixation_ms")]
+
+
+Jobs = Annotated[
+    int | None, typer.Option(min=1, help="How many cores to use.", show_default="all of them")
+]
+SettleMs = Annotated[
+    float, typer.Option(min=0, max=60_000, help="The time that the eyes get to reach each dot.")
+]
+ReactionMs = Annotated[
+    float,
+    typer.Option(min=0, max=1000, help="How long after a dot the eyes jump, to find the offset."),
+]
+SETTLE_MS, REACTION_MS = 500, 200
 
 
 def options_of(context: typer.Context, *, but: tuple[str, ...]) -> TrackingOptions:

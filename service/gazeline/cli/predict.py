@@ -1,23 +1,27 @@
 """`gazeline predict`."""
 
-import json
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal, TextIO
 
 import typer
 
 from gazeline.cli import flags
-from gazeline.cli.batch import as_ours, for_each
+from gazeline.cli.batch import exit_if_failed, for_each, say, start_workers
 from gazeline.cli.common import Models, given, plain_errors
 from gazeline.errors import BadFile, GazelineError
-from gazeline.offline.fixations import FixationTable
+from gazeline.offline import fixations as fixation_table
+from gazeline.offline import records
+from gazeline.offline.outputs import Output, set_aside
 from gazeline.offline.paths import PHOTOS, VIDEOS, Source, check_outputs, find_sources
-from gazeline.offline.records import Csv, JsonLines, Record
-from gazeline.offline.saved import calibration_file, load_calibration
+from gazeline.offline.records import Record, csv_text
 from gazeline.settings import Settings
+
+_PHOTOS_A_PROCESS, _BYTES_A_PROCESS = 100, 10_000_000
+"""Either is about as much work as it takes to start a process."""
 
 
 def predict(
@@ -41,12 +45,17 @@ def predict(
         str | None,
         typer.Option(help="A calibration or its file, such as '{folder}/{name}.calibration.json'."),
     ] = None,
+    jobs: flags.Jobs = None,
     models: Models = None,
     model: flags.Model = None,
     max_faces: flags.MaxFaces = None,
     focal_px: flags.FocalPx = None,
     fov_deg: flags.FovDeg = None,
     principal_px: flags.PrincipalPx = None,
+    projection: flags.Projection = None,
+    distortion: flags.Distortion = None,
+    region: flags.Region = None,
+    crop: flags.Crop = None,
     mirrored: flags.Mirrored = False,
     screen_cm: flags.ScreenCm = None,
     screen_px: flags.ScreenPx = None,
@@ -54,67 +63,106 @@ def predict(
     eye_corners: flags.EyeCorners = None,
     head_pose: flags.HeadPose = None,
     masks: flags.Masks = False,
+    landmarks: flags.Landmarks = False,
     smooth: flags.Smooth = True,
     fixation_deg: flags.FixationDeg = None,
     fixation_ms: flags.FixationMs = None,
 ) -> None:
     """Find the gaze in photos and videos, without a server."""
-    from gazeline.offline.reader import Reader
+    from gazeline.offline.predictions import Prediction, predict_file
+    from gazeline.offline.reader import check_drawing
+    from gazeline.offline.saved import calibration_for
 
-    with plain_errors(), ExitStack() as files:
+    with plain_errors(), ExitStack() as stack:
         options = flags.options_of(context, but=("calibration",))
         sources = find_sources(paths, PHOTOS | VIDEOS)
         alone = [source.path for source in sources] == paths[:1]
         drawings = _drawings(sources, draw, alone)
-        saved = {source: calibration_file(calibration, source) for source in sources}
-        inputs = [*(source.path for source in sources), *filter(None, saved.values())]
-        check_outputs(filter(None, [out, fixations, *drawings.values()]), inputs)
-        kind = _kind(out, form, one_photo=alone and not sources[0].is_video)
-        reader = Reader(Settings(**given(models=models)))
+        saved = {source: calibration_for(source, calibration) for source in sources}
+        inputs = [*(source.path for source in sources), *saved.values()]
+        outputs = filter(None, [out, fixations, *drawings.values()])
+        check_outputs(outputs, (path for path in inputs if isinstance(path, Path)))
+        for source, drawing in drawings.items():
+            check_drawing(source, drawing)
+        for table in (out, fixations):
+            if table and table.suffix.lower() in PHOTOS | VIDEOS:
+                raise BadFile(f"A table would overwrite or pose as {table}. End its name in .csv.")
+        written = _format(out, form, one_photo=alone and not sources[0].is_video)
+        settings = Settings(**given(models=models))
+        workers = stack.enter_context(start_workers(settings, options, jobs, _processes(sources)))
 
-        frames = kind(files.enter_context(_create(out)) if out else sys.stdout)
-        table = FixationTable(files.enter_context(_create(fixations))) if fixations else None
+        run = _Run(files=len(sources), mistyped=not all(path.exists() for path in paths))
+        frames = stack.enter_context(_table(out, run)) if out else sys.stdout
+        fixed = stack.enter_context(_table(fixations, run)) if fixations else None
+        frames.write(csv_text([records.COLUMNS] * (written is records.as_csv)))
+        if fixed:
+            fixed.write(csv_text([fixation_table.COLUMNS]))
 
-        def work(source: Source, progress: Callable[[float], None]) -> None:
-            try:
-                text = load_calibration(path) if (path := saved[source]) else calibration
-                own = options.model_copy(update={"calibration": text})
-                if drawing := drawings.get(source):
-                    drawing.parent.mkdir(parents=True, exist_ok=True)
-                for record in reader.records(source, own, drawing, progress):
-                    frames.write(record)
-                    if table:
-                        table.write(record)
-            except (GazelineError, OSError) as error:
-                frames.write(Record(source.path, error=as_ours(error)))
-                raise
-            finally:
-                if table:
-                    table.end_file()
+        def take(index: int, item: tuple[str, str] | GazelineError) -> None:
+            if isinstance(item, GazelineError):
+                frames.write(written(Record(sources[index].path, error=item)))
+                return
+            run.has_frames |= bool(item[0])
+            frames.write(item[0])
+            if fixed:
+                fixed.write(item[1])
 
-        for_each(sources, work, with_bar=bool(out) or not sys.stdout.isatty())
-
-
-class _PlainAnswer:
-    """The JSON of `POST /gaze`."""
-
-    def __init__(self, file: TextIO) -> None:
-        self._file = file
-
-    def write(self, record: Record) -> None:
-        if record.answer:
-            print(json.dumps(record.answer, indent=2), file=self._file)
+        work = [
+            (each.path, Prediction(each, options, saved[each], drawings.get(each), written))
+            for each in sources
+        ]
+        with_bar = bool(out) or not sys.stdout.isatty()
+        run.failures = for_each(workers, predict_file, work, take, with_bar=with_bar)
+    exit_if_failed(run.failures, len(sources))
 
 
-def _kind(
-    out: Path | None, form: str | None, *, one_photo: bool
-) -> type[Csv | JsonLines | _PlainAnswer]:
+@dataclass
+class _Run:
+    """How it went, which decides what becomes of the tables."""
+
+    files: int
+    mistyped: bool
+    has_frames: bool = False
+    failures: int = 0
+
+
+@contextmanager
+def _table(path: Path, run: _Run) -> Iterator[TextIO]:
+    """A table that replaces the earlier one only if the run went well enough."""
+    output, closed = Output(path), False
+    try:
+        with output.draft.open(
+            "w", encoding="utf-8", errors="backslashreplace", newline=""
+        ) as file:
+            yield file
+        closed = True
+    finally:
+        spoilt = run.mistyped or run.failures == run.files
+        if closed and not (spoilt and output.has_earlier):
+            if run.failures and output.has_earlier:
+                say(f"Files failed, so the earlier {path} is kept as {set_aside(output.path)}.")
+            output.finish()
+        elif not run.has_frames:
+            output.discard()
+        elif output.is_unfinished:
+            say(f"{path} was not written. What was done is in {output.draft}.")
+
+
+def _processes(sources: list[Source]) -> int:
+    """How many are worth starting."""
+    photos = [each.path for each in sources if not each.is_video and each.path.is_file()]
+    size = sum(path.stat().st_size for path in photos)
+    for_photos = len(photos) // _PHOTOS_A_PROCESS + size // _BYTES_A_PROCESS
+    return sum(source.is_video for source in sources) + min(for_photos, len(photos))
+
+
+def _format(out: Path | None, form: str | None, *, one_photo: bool) -> Callable[[Record], str]:
     if one_photo and not (out or form):
-        return _PlainAnswer
+        return records.as_json
     form = form or (out.suffix.lower()[1:] if out else "csv")
     if form not in ("csv", "jsonl"):
         raise BadFile(f"{out} names no format. End it in .csv or .jsonl, or give --format.")
-    return Csv if form == "csv" else JsonLines
+    return records.as_csv if form == "csv" else records.as_json_line
 
 
 def _drawings(sources: list[Source], draw: Path | None, alone: bool) -> dict[Source, Path]:
@@ -125,10 +173,3 @@ def _drawings(sources: list[Source], draw: Path | None, alone: bool) -> dict[Sou
     if draw.suffix.lower() in PHOTOS | VIDEOS:
         raise BadFile("--draw names one file, but there may be several to draw. Name a folder.")
     return {source: source.drawing_in(draw) for source in sources}
-
-
-def _create(path: Path) -> TextIO:
-    if path.suffix.lower() in PHOTOS | VIDEOS:
-        raise BadFile(f"A table would overwrite or pose as {path}. End its name in .csv.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    return path.open("w", encoding="utf-8", errors="backslashreplace", newline="")

@@ -1,1 +1,1 @@
-"""Photos and videos on disk, for `gazeline predict` and `gazeline calibrate`. No web."""
+"""Photos and videos on disk, for `gazeline predict`, `calibrate` and `study`. No web."""

@@ -1,9 +1,6 @@
 """The table of fixations."""
 
-import csv
-from typing import TextIO
-
-from gazeline.offline.records import Record, file_cell, pick
+from gazeline.offline.records import Record, csv_text, file_cell, pick
 
 _COLUMNS = {
     "face": "id",
@@ -17,24 +14,31 @@ _COLUMNS = {
     "y_cm": "fixation.point.y_cm",
     "calibrated": "calibrated",
 }
+COLUMNS = ["file", *_COLUMNS]
 
 
 class FixationTable:
-    """A row for each fixation, as it stood in its last frame with a gaze."""
+    """One file's fixations, each as it stood in its last frame with a gaze."""
 
-    def __init__(self, file: TextIO) -> None:
-        self._writer = csv.DictWriter(file, ["file", *_COLUMNS], lineterminator="\n")
-        self._writer.writeheader()
-        self._rows: dict[tuple[int, int], dict[str, object]] = {}
+    def __init__(self) -> None:
+        self._rows: dict[tuple[int, int], list[object]] = {}
 
-    def write(self, record: Record) -> None:
-        """The rows wait for `end_file`, since a fixation may go on."""
+    def add(self, record: Record) -> None:
         for face in record.faces:
             if face["gaze"] and (fixation := face.get("fixation")):
-                cells = {column: pick(face, keys) for column, keys in _COLUMNS.items()}
-                self._rows[face["id"], fixation["id"]] = {"file": file_cell(record.file), **cells}
+                cells = (pick(face, keys) for keys in _COLUMNS.values())
+                self._rows[face["id"], fixation["id"]] = [file_cell(record.file), *cells]
 
-    def end_file(self) -> None:
-        """Call this after each file's last record."""
-        self._writer.writerows(self._rows.values())
-        self._rows.clear()
+    def take_ended(self, record: Record | None = None) -> str:
+        """The rows of those that cannot go on after this frame, or else of all, as CSV."""
+        going_on = (
+            {face["id"]: face["fixation"] for face in record.faces if "id" in face}
+            if record
+            else {}
+        )
+        ended = [
+            (face, fixation)
+            for face, fixation in self._rows
+            if not record or (face in going_on and pick(going_on[face], "id") != fixation)
+        ]
+        return csv_text(self._rows.pop(key) for key in ended)

@@ -1,6 +1,7 @@
 """Which files a command reads, and what it may write."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,7 @@ VIDEOS = frozenset(
     {".3gp", ".avi", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4", ".mpg", ".mts", ".webm", ".wmv"}
 )
 _DRAWN = ".gaze"
+_IS_DRAWN = re.compile(r"\.gaze(\.partial(-\d+)?)?$")
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ def _walk(folder: Path, suffixes: frozenset[str]) -> Iterator[Path]:
         if path.is_dir():
             if not folder.resolve().is_relative_to(path.resolve()):  # a link back up
                 yield from _walk(path, suffixes)
-        elif path.suffix.lower() in suffixes and not path.stem.endswith(_DRAWN):
+        elif path.suffix.lower() in suffixes and not _IS_DRAWN.search(path.stem):
             yield path
 
 

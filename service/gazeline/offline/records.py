@@ -1,11 +1,12 @@
-"""What was found in each frame of a file, and the two ways to write that down."""
+"""What was found in each frame of a file, and the ways to write that down."""
 
 import csv
+import io
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any
 
 from gazeline.errors import GazelineError
 from gazeline.schema.answer import Answer, TrackedAnswer
@@ -37,6 +38,16 @@ _FACE_COLUMNS = {
     "box_height_px": "box.height",
     "confidence": "confidence",
 }
+_STATE_COLUMNS = {
+    "held": "gaze.held",
+    "user": "user",
+    "left_state": "eyes.left.state",
+    "right_state": "eyes.right.state",
+}
+COLUMNS = [
+    *("file", "frame", "t_ms", "status", *_FACE_COLUMNS, "error"),
+    *(*_STATE_COLUMNS, "advice", "smoothed", "model_version"),
+]
 
 
 @dataclass(frozen=True)
@@ -47,6 +58,7 @@ class Record:
     frame: int | None = None
     answer: Answer | TrackedAnswer | None = None
     error: GazelineError | None = None
+    smoothed: bool = False
 
     @property
     def faces(self) -> list[Mapping[str, Any]]:
@@ -57,33 +69,41 @@ class Record:
         """`error`, `no_face`, or the first face's."""
         if self.error:
             return "error"
-        return _status(self.faces[0]) if self.faces else "no_face"
+        return face_status(self.faces[0]) if self.faces else "no_face"
 
 
-class JsonLines:
-    """A line for each frame, with the whole answer."""
-
-    def __init__(self, file: TextIO) -> None:
-        self._file = file
-
-    def write(self, record: Record) -> None:
-        line: dict[str, object] = {"file": str(record.file), "frame": record.frame}
-        line |= {"status": record.status, **(record.answer or {})}
-        if record.error:
-            line["error"] = {"code": record.error.code, "detail": str(record.error)}
-        print(json.dumps(line, separators=(",", ":")), file=self._file)
+def as_json(record: Record) -> str:
+    """The JSON of `POST /gaze`."""
+    return json.dumps(record.answer, indent=2) + "\n" if record.answer else ""
 
 
-class Csv:
-    """A row for each face in each frame, and one for a frame without any."""
+def as_json_line(record: Record) -> str:
+    """A line with the whole answer."""
+    line: dict[str, object] = {"file": str(record.file), "frame": record.frame}
+    line |= {"status": record.status, **(record.answer or {})}
+    if record.error:
+        line["error"] = {"code": record.error.code, "detail": str(record.error)}
+    return json.dumps(line, separators=(",", ":")) + "\n"
 
-    def __init__(self, file: TextIO) -> None:
-        columns = ["file", "frame", "t_ms", "status", *_FACE_COLUMNS, "error"]
-        self._writer = csv.DictWriter(file, columns, lineterminator="\n")
-        self._writer.writeheader()
 
-    def write(self, record: Record) -> None:
-        self._writer.writerows(_rows(record))
+def as_csv(record: Record) -> str:
+    """A row for each face, or one for a frame without any."""
+    return csv_text([row.get(column) for column in COLUMNS] for row in _rows(record))
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    """These rows, as every table of ours is written."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    return text.getvalue()
+
+
+def face_status(face: Mapping[str, Any]) -> str:
+    """`ok`, `eyes_closed`, or `eyes_hidden` if neither eye can be seen."""
+    if face["gaze"]:
+        return "ok"
+    hidden = all(eye["state"] == "hidden" for eye in face["eyes"].values())
+    return "eyes_hidden" if hidden else "eyes_closed"
 
 
 def file_cell(path: Path) -> str:
@@ -103,12 +123,10 @@ def pick(value: Any, keys: str) -> object:
 def _rows(record: Record) -> Iterator[dict[str, object]]:
     t_ms = pick(record.answer, "t_ms")
     row = {"file": file_cell(record.file), "frame": record.frame, "t_ms": t_ms}
+    row["model_version"] = pick(record.answer, "model_version")
     if not record.faces:
         yield row | {"status": record.status, "error": record.error and record.error.code}
     for number, face in enumerate(record.faces, 1):
-        cells = {column: pick(face, keys) for column, keys in _FACE_COLUMNS.items()}
-        yield row | cells | {"status": _status(face), "face": face.get("id", number)}
-
-
-def _status(face: Mapping[str, Any]) -> str:
-    return "ok" if face["gaze"] else "eyes_closed"
+        cells = {name: pick(face, keys) for name, keys in (_FACE_COLUMNS | _STATE_COLUMNS).items()}
+        cells |= {"advice": " ".join(face["advice"]), "smoothed": int(record.smoothed)}
+        yield row | cells | {"status": face_status(face), "face": face.get("id", number)}

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gazeline.calibration.errors import BadCalibration
+from gazeline.offline.outputs import replacing
 from gazeline.offline.paths import Source
 
 if TYPE_CHECKING:
@@ -16,17 +17,24 @@ _STRING = re.compile(r"gc\d+_[\w-]+", re.ASCII)
 
 def save_calibration(path: Path, report: "Report") -> None:
     """The whole report, so that its errors stay with the string."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps(report, indent=2) + "\n", encoding="utf-8")
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(report, indent=2) + "\n", encoding="utf-8")
 
 
-def calibration_file(flag: str | None, source: Source) -> Path | None:
-    """The file that `--calibration` names for this source, unless it is the string itself."""
-    return None if flag is None or _STRING.fullmatch(flag) else source.fill(flag)
+def calibration_for(source: Source, flag: str | None) -> Path | str | None:
+    """What `--calibration` names for this source: a file, or the string itself."""
+    return flag if flag is None or _STRING.fullmatch(flag) else source.fill(flag)
 
 
-def load_calibration(path: Path) -> str:
-    """The string in a saved report, or in any text."""
-    if not (found := _STRING.search(path.read_text(encoding="utf-8", errors="replace"))):
-        raise BadCalibration(f"{path} holds no calibration. Make one with `gazeline calibrate`.")
+def load_calibration(source: Path | str | None) -> str | None:
+    """The string in a saved report or in any text file. A string or None is returned as it is."""
+    if not isinstance(source, Path):
+        return source
+    if not source.exists() and (old := source.with_stem(f"{source.stem}.previous")).exists():
+        raise BadCalibration(
+            f"{source} is gone, because the last `gazeline calibrate` failed. "
+            f"Calibrate again, or name the one before it, {old}."
+        )
+    if not (found := _STRING.search(source.read_text(encoding="utf-8", errors="replace"))):
+        raise BadCalibration(f"{source} holds no calibration. Make one with `gazeline calibrate`.")
     return found[0]

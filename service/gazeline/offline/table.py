@@ -28,6 +28,8 @@ class Line:
         return BadTable(f"{self.place}: {problem}")
 
     def text(self, column: str) -> str:
+        if column not in self.cells:
+            raise self.fault(f"the header has no column `{column}`: add it")
         if not self.cells[column]:
             raise self.fault(f"{column} is empty: fill it in, or delete the row")
         return self.cells[column]
@@ -74,7 +76,7 @@ def read_table(path: Path, *keys: str) -> list[Line]:
             if len(cells) > 1 and not {*keys}.isdisjoint(header := _names(cells)):
                 return _lines(rows, header, separator, path)
     wanted = " or ".join(f"`{key}`" for key in keys)
-    raise BadTable(f"{path} has no header row with the column {wanted} and a target's columns")
+    raise BadTable(f"{path} has no header row with the column {wanted} among others")
 
 
 def _rows(text: str, separator: str, path: Path) -> Iterator[tuple[int, list[str]]]:

@@ -1,0 +1,243 @@
+"""The three tables that describe a study: its recordings, their events, and areas of interest."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path, PurePosixPath
+
+from gazeline.errors import BadOption, BadTable, GazelineError
+from gazeline.geometry.screen import Pair
+from gazeline.media.decode import decode
+from gazeline.offline.dots import LATEST_MS, Dot, dots_of, spans_of
+from gazeline.offline.paths import PHOTOS
+from gazeline.offline.table import Line, read_table
+from gazeline.schema.options import TrackingOptions, parse_as
+
+Box = tuple[float, float, float, float]
+"""Left, top, width and height."""
+
+MOST_STIMULUS_PIXELS = 100_000_000
+_BOX = ("x_px", "y_px", "width_px", "height_px")
+_KINDS = ("calibration", "validation", "trial")
+_MOST_PX = 100_000
+
+
+@dataclass(frozen=True)
+class Stimulus:
+    """What a trial showed. Without an image it is only a name, and fills the screen.
+
+    Attributes:
+        key: the same for copies of one image in several folders.
+    """
+
+    name: str
+    key: str
+    image: Path | None = None
+    size_px: Pair | None = None
+
+
+@dataclass(frozen=True)
+class Trial:
+    """`box` is where on the screen the stimulus was."""
+
+    name: str
+    start_ms: float
+    end_ms: float
+    stimulus: Stimulus
+    box: Box
+
+    @property
+    def size_px(self) -> Pair:
+        """The stimulus's own."""
+        return self.stimulus.size_px or self.box[2:]
+
+    def on_stimulus(self, x_px: float, y_px: float) -> Pair:
+        """A pixel of the screen as one of the stimulus."""
+        (left, top, width, height), (across, down) = self.box, self.size_px
+        return (x_px - left) * across / width, (y_px - top) * down / height
+
+
+@dataclass(frozen=True)
+class Events:
+    """One log, in order of time."""
+
+    calibration: list[Dot] = field(default_factory=list)
+    validation: list[Dot] = field(default_factory=list)
+    trials: list[Trial] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Recording:
+    """A row of the study. `problem` says why its events cannot be read."""
+
+    participant: str
+    name: str
+    video: Path
+    log: Path
+    options: TrackingOptions
+    screen_px: Pair
+    screen_cm: Pair | None
+    camera_cm: Pair | None
+    offset_ms: float | None
+    events: Events
+    problem: str | None
+
+
+@dataclass(frozen=True)
+class Area:
+    """A rectangle in the stimulus's own pixels."""
+
+    name: str
+    box: Box
+
+    def holds(self, x_px: float, y_px: float) -> bool:
+        left, top, width, height = self.box
+        return left <= x_px < left + width and top <= y_px < top + height
+
+
+def read_study(path: Path, options: TrackingOptions) -> list[Recording]:
+    """A fault in this table is raised, while one in a log only concerns its recording."""
+    recordings: dict[object, Recording] = {}
+    for line in read_table(path, "participant"):
+        each = _recording(line, path.parent, options)
+        key = os.path.realpath(each.video), os.path.realpath(each.log), each.options.region
+        if key in recordings:
+            raise line.fault("this recording, log and region are listed twice: delete one row")
+        recordings[key] = each
+    if not recordings:
+        raise BadTable(f"{path} lists no recording below its header.")
+    return list(recordings.values())
+
+
+def read_areas(path: Path, trials: list[Trial]) -> tuple[dict[str, list[Area]], list[str]]:
+    """The areas by their stimulus's key, and notes on those that no trial shows."""
+    areas: dict[str, list[Area]] = {}
+    notes = []
+    stimuli = list(dict.fromkeys(trial.stimulus for trial in trials))
+    for line in read_table(path, "stimulus"):
+        name, area = _slashed(line.text("stimulus")), Area(line.text("name"), _box(line))
+        named = {each.key: each for each in stimuli if _is_called(each, name, path.parent)}
+        if not named:
+            notes.append(f"{line.place}: no trial shows {name!r}, so this area is left out.")
+        for key, stimulus in named.items():
+            if any(other.name == area.name for other in areas.setdefault(key, [])):
+                raise line.fault(f"{name!r} has two areas named {area.name!r}: rename one")
+            if (size := stimulus.size_px) and (area.box[0] >= size[0] or area.box[1] >= size[1]):
+                raise line.fault(
+                    f"this area lies outside the {size[0]:g}x{size[1]:g} image: "
+                    "give it in the image's own pixels"
+                )
+            areas[key].append(area)
+    return areas, notes
+
+
+def _recording(line: Line, folder: Path, options: TrackingOptions) -> Recording:
+    participant, name = " ".join(line.text("participant").split()), _slashed(line.text("recording"))
+    log = folder / _slashed(line.text("events"))
+    screen_px = line.number("screen_width_px", _MOST_PX), line.number("screen_height_px", _MOST_PX)
+    screen_cm = _pair(line, "screen_width_cm", "screen_height_cm")
+    camera_cm = _pair(line, "camera_x_cm", "camera_y_cm")
+    if min(*screen_px, *(screen_cm or ())) < 1:
+        raise line.fault("the screen's width and height must be at least 1")
+    if camera_cm and not screen_cm:
+        raise line.fault("the camera's place needs screen_width_cm and screen_height_cm too")
+    offset_ms = line.number("offset_ms", LATEST_MS) if line.cells.get("offset_ms") else None
+    try:
+        options = parse_as(TrackingOptions, options.model_dump() | dict(_camera_options(line)))
+    except BadOption as error:
+        raise line.fault(str(error)) from None
+    try:
+        events, problem = _read_events(log, folder, screen_px), None
+    except (GazelineError, OSError) as error:
+        events, problem = Events(), str(error)
+    screen = screen_px, screen_cm, camera_cm
+    return Recording(
+        participant, name, folder / name, log, options, *screen, offset_ms, events, problem
+    )
+
+
+def _camera_options(line: Line) -> Iterator[tuple[str, object]]:
+    for name in ("fov_deg", "focal_px"):
+        if line.cells.get(name):
+            yield name, line.number(name, 180 if name == "fov_deg" else _MOST_PX)
+    for name in ("region", "distortion"):
+        if cell := line.cells.get(name):
+            yield name, re.split(r"[,;\s]+", cell.strip("()[] "))
+    if cell := line.cells.get("projection"):
+        yield "projection", cell.lower()
+    if line.cells.get("mirrored"):
+        yield "mirrored", line.flag("mirrored")
+
+
+def _read_events(path: Path, study_folder: Path, screen_px: Pair) -> Events:
+    if not (lines := read_table(path, "start_s", "start_ms")):
+        raise BadTable(f"{path} lists no event below its header.")
+    spans: dict[str, list[tuple[float, float, Line]]] = {kind: [] for kind in _KINDS}
+    for span in spans_of(lines):
+        if (kind := span[2].text("kind").lower()) not in spans:
+            raise span[2].fault(f"kind is {kind!r}: give calibration, validation or trial")
+        if kind != "trial" and not {"x_px", "y_px"} <= span[2].cells.keys():
+            raise span[2].fault("a dot needs the columns x_px and y_px")
+        spans[kind].append(span)
+    trials = []
+    for number, (start_ms, end_ms, line) in enumerate(spans["trial"], 1):
+        stimulus = _stimulus(line, path.parent, study_folder)
+        placed = line.cells.get("width_px") or line.cells.get("height_px")
+        box = _box(line) if placed else _fitted(stimulus.size_px or screen_px, screen_px)
+        trials.append(
+            Trial(line.cells.get("trial") or str(number), start_ms, end_ms, stimulus, box)
+        )
+    return Events(dots_of(spans["calibration"]), dots_of(spans["validation"]), trials)
+
+
+def _stimulus(line: Line, *folders: Path) -> Stimulus:
+    name = _slashed(line.cells.get("stimulus", ""))
+    if PurePosixPath(name).suffix.lower() not in PHOTOS:
+        return Stimulus(name, name)
+    image = next((folder / name for folder in folders if (folder / name).is_file()), None)
+    if image is None:
+        raise line.fault(f"there is no image {name!r} beside this log or the study's table")
+    try:
+        digest, size_px = _examine(image.resolve())
+    except GazelineError:
+        raise line.fault(f"{name!r} cannot be read as an image: save it as PNG or JPEG") from None
+    return Stimulus(name, f"{image.name} {digest}", image, size_px)
+
+
+@cache
+def _examine(image: Path) -> tuple[str, Pair]:
+    data = image.read_bytes()
+    return hashlib.sha256(data).hexdigest(), decode(data, MOST_STIMULUS_PIXELS).size
+
+
+def _is_called(stimulus: Stimulus, name: str, folder: Path) -> bool:
+    own = PurePosixPath(stimulus.name.casefold())
+    return name.casefold() in (stimulus.name.casefold(), own.name, own.stem) or bool(
+        stimulus.image and os.path.realpath(folder / name) == os.path.realpath(stimulus.image)
+    )
+
+
+def _fitted(size_px: Pair, screen_px: Pair) -> Box:
+    scale = min(screen_px[0] / size_px[0], screen_px[1] / size_px[1])
+    width, height = scale * size_px[0], scale * size_px[1]
+    return (screen_px[0] - width) / 2, (screen_px[1] - height) / 2, width, height
+
+
+def _box(line: Line) -> Box:
+    left, top, width, height = (line.number(column, _MOST_PX) for column in _BOX)
+    if min(width, height) <= 0:
+        raise line.fault("width_px and height_px must be over 0")
+    return left, top, width, height
+
+
+def _pair(line: Line, a: str, b: str) -> Pair | None:
+    if not (line.cells.get(a) or line.cells.get(b)):
+        return None
+    return line.number(a, 1000), line.number(b, 1000)
+
+
+def _slashed(path: str) -> str:
+    return path.replace("\\", "/")

@@ -1,0 +1,123 @@
+"""The folder of results. All is written in `partial/` first, and moves up when it is complete."""
+
+import json
+import shutil
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from gazeline.errors import BadFile, GazelineError
+from gazeline.offline.paths import check_outputs
+from gazeline.offline.records import csv_text
+from gazeline.offline.study import bids, tables
+from gazeline.offline.study.design import Recording
+from gazeline.offline.study.measures import Row
+from gazeline.offline.study.report import render_report
+from gazeline.offline.study.steps import Analysis, Method, Prepared
+
+FORMAT = 1
+_FILES = (*(f"{table}.csv" for table in tables.COLUMNS), "calibrations.json", "report.html")
+_RECORD = "settings.json"
+_MARK = "cache/CACHEDIR.TAG"
+"""It tells backup programs to skip the cache, and us that a study made this folder."""
+
+
+class Results:
+    """One run's results, as its recordings come in."""
+
+    def __init__(
+        self, folder: Path, name: str, recordings: Sequence[Recording], inputs: Iterable[Path]
+    ) -> None:
+        check_outputs([folder / each for each in (*_FILES, _RECORD)], inputs)
+        names = (*_FILES, _RECORD, "bids", "partial")
+        ours = (folder / _MARK).exists() or (folder / "calibrations.json").exists()
+        if not ours and (taken := [each for each in names if (folder / each).exists()]):
+            raise BadFile(f"{folder / taken[0]} would be overwritten. Name another --out.")
+        self.folder, self.draft, self.cache = folder, folder / "partial", folder / "cache"
+        self.name, self.recordings = name, recordings
+        self.prepared: dict[int, Prepared] = {}
+        self.analyses: dict[int, Analysis] = {}
+        self.errors: dict[int, str] = {}
+        self._bids = bids.Dataset(self.draft / "bids", name, recordings)
+
+    def start(self) -> None:
+        """Makes the folders, and the tables' headers."""
+        self.cache.mkdir(parents=True, exist_ok=True)
+        (self.folder / _MARK).write_text("Signature: 8a477f597d28d172789f06886806bc55\n")
+        shutil.rmtree(self.draft, ignore_errors=True)
+        self.draft.mkdir()
+        for table, columns in tables.COLUMNS.items():
+            self._append(f"{table}.csv", csv_text([columns]))
+
+    def add(self, index: int, item: Prepared | Analysis | GazelineError) -> None:
+        """What a step gave for the recording with this index."""
+        if isinstance(item, GazelineError):
+            self.errors[index] = str(item)
+        elif isinstance(item, Prepared):
+            self.prepared[index] = item
+        else:
+            for table, text in item.tables.items():
+                self._append(f"{table}.csv", text)
+            self._bids.add(index, self.recordings[index].participant, item.bids)
+            self.analyses[index] = replace(item, tables={}, bids={})
+
+    def calibration_for(self, index: int) -> Prepared | None:
+        """Whose calibration applies: its own, the participant's last before it, or their next."""
+        for other in (*range(index, -1, -1), *range(index + 1, len(self.recordings))):
+            each = self.recordings[other]
+            same = each.participant == self.recordings[index].participant
+            if same and (each.events.calibration or each.problem):
+                return self.prepared.get(other)
+        return None
+
+    def quality(self) -> list[Row]:
+        """A row for each recording, whether it failed or not."""
+        return [
+            {"participant": each.participant, "recording": each.name, **self._quality(index)}
+            for index, each in enumerate(self.recordings)
+        ]
+
+    def finish(self, method: Method, settings: Mapping[str, object]) -> Path:
+        """Where the results are. A run in which all failed leaves the earlier ones alone."""
+        rows = self.quality()
+        self._append("quality.csv", tables.as_text("quality", rows))
+        calibrations = [
+            {"participant": each.recording.participant, "recording": each.recording.name, **report}
+            for each in self.prepared.values()
+            if (report := each.report)
+        ]
+        described = [_described(each) for each in self.recordings]
+        record = {"format": FORMAT, **settings, "recordings": described}
+        self._append("calibrations.json", json.dumps(calibrations, indent=2) + "\n")
+        self._append(_RECORD, json.dumps(record, indent=2) + "\n")
+        page = render_report(self.name, self.recordings, rows, self.analyses, method, settings)
+        self._append("report.html", page)
+        self._bids.finish()
+        if not self.analyses and (self.folder / _RECORD).exists():
+            return self.draft
+        if (self.folder / "bids").exists():
+            (self.folder / "bids").replace(self.draft / "earlier-bids")
+        for name in ("bids", *_FILES, _RECORD):
+            (self.draft / name).replace(self.folder / name)
+        shutil.rmtree(self.draft)
+        return self.folder
+
+    def _quality(self, index: int) -> Row:
+        if index in self.analyses:
+            return self.analyses[index].quality
+        offset_ms = self.prepared[index].offset_ms if index in self.prepared else None
+        return {"passed": 0, "failed": "error", "offset_ms": offset_ms, "error": self.errors[index]}
+
+    def _append(self, name: str, text: str) -> None:
+        path = self.draft / name
+        with path.open("a", encoding="utf-8", errors="backslashreplace", newline="") as file:
+            file.write(text)
+
+
+def _described(recording: Recording) -> dict[str, object]:
+    given = ("participant", "screen_px", "screen_cm", "camera_cm", "offset_ms")
+    return {
+        "recording": recording.name,
+        **{name: getattr(recording, name) for name in given},
+        "options": recording.options.model_dump(exclude_defaults=True),
+    }
