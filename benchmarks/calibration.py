@@ -1,166 +1,105 @@
-"""What calibration gains on rendered people, and how much of it survives a head movement.
+"""Compares ways to calibrate on rendered sittings, and times the fit.
 
-    python benchmarks/calibration.py ICT-FaceKit --frames /tmp/calibration-frames
+    gazeline-train render ICT-FaceKit sittings --eyes 0 --faces 0 --frames 0 --routines 16 --seed 14
+    python benchmarks/calibration.py sittings/
 
-Each person looks at nine targets: with the head held still, or turning it at four as the page asks.
-They then look at further points, once from the same place and once with the head moved by 10 cm and
-turned by 15°. Errors are in cm on a 34.5 x 19.4 cm screen.
-Frames that are already in the folder are reused: empty it when the renderer changes.
+Each person goes through nine dots and through the browser module's routine. They then look at three
+rounds of random targets, and change their posture between rounds. Errors are means in cm on those.
 """
 
 import argparse
+import json
 import math
-from dataclasses import dataclass
-from functools import cache
+import statistics
+import timeit
+from collections import defaultdict
+from functools import partial
 from pathlib import Path
-
-import numpy as np
-from PIL import Image
+from typing import Any
 
 import gazeline
-from gazeline.geometry.arrays import Floats
-from gazeline.geometry.camera import focal_from_fov
-from gazeline.geometry.directions import HeadPose, axes_along, unit
-from gazeline.schema.answer import FaceAnswer
-from gazeline_training.render.head.facekit import FaceKit
-from gazeline_training.render.scene.lighting import random_lighting
-from gazeline_training.render.scene.scene import LAPTOP, Scene
-from gazeline_training.render.sets.frames import SIZE
-from gazeline_training.render.studio import Studio
 
-FIRST_PERSON = 91_000_000  # no set holds these people
-FOV_DEG, SCREEN_PX = 70, (1920, 1080)
-MOVE_CM, TURN_DEG = 10, 15
-ASKED_TURN_DEG, NECK_CM = 14, 9
-NINE = [(x, y) for y in (0.1, 0.5, 0.9) for x in (0.1, 0.5, 0.9)]
-TRIALS = 8
-WAYS = ("head held", "head turning")
+Record = dict[str, Any]
+
+SCREEN_PX = (1920, 1080)
+MISS_CM = 20.0
+WAYS = {"Nine dots, with four head turns": ("dots",), "The routine": ("glide", "turns")}
 
 
-@dataclass(frozen=True)
-class Shot:
-    """A frame in which the person looks at `spot`, in fractions of the screen."""
+def errors_cm(folder: Path, records: list[Record], model: str) -> dict[str, float]:
+    """One person's mean error under each way. A frame without a gaze has no sample or error."""
 
-    path: Path
-    scene: Scene
-    spot: tuple[float, float]
+    def face(record: Record, **options: Any) -> Any:
+        faces = gazeline.predict(folder / record["file"], model=model, **options)["faces"]
+        return faces[0] if faces and faces[0]["gaze"] else None
 
+    def miss_cm(record: Record, **options: Any) -> float:
+        if not (screen := face(record, **options)["screen"]):
+            return MISS_CM
+        found = screen["x_px"] / SCREEN_PX[0], screen["y_px"] / SCREEN_PX[1]
+        parts = zip(found, record["target"], record["screen_cm"], strict=True)
+        return min(math.hypot(*((a - b) * cm for a, b, cm in parts)), MISS_CM)
 
-def script(person: int, folder: Path) -> dict[str, list[Shot]]:
-    """One person's shots. Each of those "moved" goes its own way, and turns its own way."""
-    random = np.random.default_rng([person, 9])
-    lighting = random_lighting(np.random.default_rng([person, 10]))  # apart: kept frames stay true
-    seat_cm = random.uniform((-3, -5, 50), (3, 0, 60))
-    facing = axes_along(seat_cm - LAPTOP.point(0.5, 0.3), np.array([1.0, 0, 0])).T
+    def calibrated(some: list[Record], earlier: str | None = None) -> str:
+        report = gazeline.calibrate(map(sample, some), screen_px=SCREEN_PX, calibration=earlier)
+        return report["calibration"]
 
-    def shot(name: str, spot: tuple[float, float], shift_cm: Floats, turn_deg: Floats) -> Shot:
-        turn = HeadPose(turn_deg[0], turn_deg[1], 0).camera_from_head
-        head = HeadPose.from_rotation(facing @ turn)
-        scene = Scene(head, seat_cm + shift_cm, LAPTOP.point(*spot), lighting)
-        return Shot(folder / f"{person}-{name}.jpg", scene, spot)
-
-    def seated(name: str, spot: tuple[float, float]) -> Shot:
-        return shot(name, spot, random.normal(0, 0.3, 3), random.normal(0, 1, 2))
-
-    def moved(name: str, spot: tuple[float, float]) -> Shot:
-        shift_cm = MOVE_CM * unit(random.normal(0, (1, 0.5, 1)))
-        return shot(name, spot, shift_cm, TURN_DEG * unit(random.normal(0, 1, 2)))
-
-    def turned(name: str, spot: tuple[float, float]) -> Shot:
-        """Towards a target at the middle of an edge. The eyes swing about the neck."""
-        way = unit(np.subtract(0.5, spot[::-1])) * (1, -1)
-        turn_deg = way * random.normal(ASKED_TURN_DEG, 3) + random.normal(0, 2, 2)
-        shift_cm = -NECK_CM * np.radians([*turn_deg[::-1], 0]) + random.normal(0, 0.3, 3)
-        return shot(name, spot, shift_cm, turn_deg)
-
-    trials = [(x, y) for x, y in random.random((TRIALS, 2)).tolist()]
-    return {
-        "targets": [seated(f"target{n}", spot) for n, spot in enumerate(NINE)],
-        "still": [seated(f"still{n}", spot) for n, spot in enumerate(trials)],
-        "moved": [moved(f"moved{n}", spot) for n, spot in enumerate(trials)],
-        "turned": [turned(f"turned{n}", NINE[n]) for n in range(1, 9, 2)],
-    }
+    records = [record | {"seen": seen} for record in records if (seen := face(record))]
+    later = [record for record in records if record["part"].startswith("round")]
+    screen = {"screen_cm": later[0]["screen_cm"], "screen_px": SCREEN_PX}
+    misses = {"None, with the screen's size given": [miss_cm(each, **screen) for each in later]}
+    for way, parts in WAYS.items():
+        text = calibrated([record for record in records if record["part"] in parts])
+        misses[way] = [miss_cm(each, calibration=text) for each in later]
+    misses["The routine, and a click on each target after it is judged"] = learning = []
+    for record in later:
+        learning.append(miss_cm(record, calibration=text))
+        text = calibrated([record], text)
+    return {way: statistics.mean(values) for way, values in misses.items()}
 
 
-@cache
-def studio(head_model: Path) -> Studio:
-    return Studio(FaceKit.open(head_model))
+def sample(record: Record) -> Record:
+    across, down = record["target"]
+    target = {"x_px": across * SCREEN_PX[0], "y_px": down * SCREEN_PX[1]}
+    return {"face": {"raw": record["seen"]["raw"]}, "target": target}
 
 
-def render(head_model: Path, person: int, shots: list[Shot]) -> None:
-    """Draw the frames that are not yet in the folder."""
-    missing = {grain: shot for grain, shot in enumerate(shots) if not shot.path.exists()}
-    if missing:
-        studio(head_model).seat(person)
-    focal_px = focal_from_fov(FOV_DEG, *SIZE)
-    for grain, shot in missing.items():
-        frame = studio(head_model).photograph(shot.scene, focal_px, SIZE, person, grain)
-        Image.fromarray(frame.pixels).save(shot.path, quality=85)
-
-
-def errors_cm(predictor: gazeline.Predictor, model: str, shots: dict[str, list[Shot]]) -> Floats:
-    """(2, TRIALS, 3): still and moved, uncalibrated and by each of `WAYS`; NaN without a point."""
-
-    def face(shot: Shot, **options: object) -> FaceAnswer | None:
-        answer = predictor.predict(shot.path, model=model, fov_deg=FOV_DEG, **options)
-        return next(iter(answer["faces"]), None)
-
-    def miss_cm(shot: Shot, options: dict[str, object]) -> float:
-        found = face(shot, **options)
-        if not (found and (pixel := found["screen"])):
-            return math.nan
-        spot = np.divide((pixel["x_px"], pixel["y_px"]), SCREEN_PX)
-        return math.hypot(*(spot - shot.spot) * LAPTOP.size_cm)
-
-    def sample(shot: Shot) -> dict[str, object]:
-        x_px, y_px = np.multiply(shot.spot, SCREEN_PX).tolist()
-        return {"face": face(shot), "target": {"x_px": x_px, "y_px": y_px}}
-
-    def calibrated(samples: list[dict[str, object]]) -> dict[str, object]:
-        try:
-            report = predictor.calibrate(samples, screen_px=SCREEN_PX)
-        except gazeline.GazelineError as error:
-            print(f"{model}: a person stays uncalibrated. {error}")
-            return before
-        return {"calibration": report["calibration"]}
-
-    before: dict[str, object] = {"screen_cm": LAPTOP.size_cm, "screen_px": SCREEN_PX}
-    held, turned = ([sample(shot) for shot in shots[part]] for part in ("targets", "turned"))
-    choices = before, calibrated(held), calibrated(held[::2] + turned)
-    return np.array(
-        [
-            [[miss_cm(shot, options) for options in choices] for shot in shots[pose]]
-            for pose in ("still", "moved")
-        ]
-    )
+def print_times(folder: Path, records: list[Record]) -> None:
+    seen = [
+        sample(record | {"seen": face})
+        for record in records
+        for face in gazeline.predict(folder / record["file"])["faces"]
+    ]
+    earlier = gazeline.calibrate(seen, screen_px=SCREEN_PX)["calibration"]
+    many = [
+        each | {"target": {name: px + count / 1000 for name, px in each["target"].items()}}
+        for count, each in enumerate((seen * 40)[:2000])
+    ]
+    for name, samples, text in (
+        ("Adding one sample", seen[:1], earlier),
+        ("Fitting 300", many[:300], None),
+        ("Fitting 2,000", many, None),
+    ):
+        call = partial(gazeline.calibrate, samples, screen_px=SCREEN_PX, calibration=text)
+        print(f"{name}: {1000 * statistics.median(timeit.repeat(call, number=1)):.0f} ms")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("head_model", type=Path, help="a checkout of ICT-FaceKit, or its .npz")
-    parser.add_argument("--frames", type=Path, required=True, help="a folder that keeps them")
-    parser.add_argument("--people", type=int, default=60)
-    arguments = parser.parse_args()
-
-    arguments.frames.mkdir(parents=True, exist_ok=True)
-    people = range(FIRST_PERSON, FIRST_PERSON + arguments.people)
-    scripts = {person: script(person, arguments.frames) for person in people}
-    for person, shots in scripts.items():
-        render(arguments.head_model, person, [shot for part in shots.values() for shot in part])
-
-    predictor = gazeline.Predictor()
+    parser.add_argument("sittings", type=Path)
+    folder = parser.parse_args().sittings / "routines"
+    people = [json.loads(path.read_text()) for path in sorted(folder.glob("*.json"))]
     for model in ("msgazenet", "itracker"):
-        errors = np.array([errors_cm(predictor, model, shots) for shots in scripts.values()])
-        still, moved = np.nanmean(errors, (0, 2))
-        for column, way in enumerate(WAYS, 1):
-            gain_cm = still[0] - still[column]
-            kept = f"{(moved[0] - moved[column]) / gain_cm:.0%}" if gain_cm > 0 else "none to keep"
-            print(
-                f"{model:10} {way:12} answered {np.isfinite(errors).mean():.0%}"
-                f"  still {still[0]:.2f} -> {still[column]:.2f} cm"
-                f"  moved {moved[0]:.2f} -> {moved[column]:.2f} cm"
-                f"  gain kept {kept}"
-            )
+        table = defaultdict(list)
+        for records in people:
+            try:
+                for way, error_cm in errors_cm(folder, records, model).items():
+                    table[way].append(error_cm)
+            except gazeline.GazelineError as error:
+                print(f"{model}: a person is left out. {error}")
+        for way, values in table.items():
+            print(f"{model}, {len(values)} people. {way}: {statistics.mean(values):.1f} cm")
+    print_times(folder, people[0])
 
 
 if __name__ == "__main__":
