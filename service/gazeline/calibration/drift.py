@@ -12,8 +12,11 @@ from gazeline.geometry.arrays import Floats
 
 _HALF_LIFE_TARGETS = 300
 _LEAST_WITNESSES = 3
-_JUMP_VARIANCES = 4.0
+_JUMP_VARIANCES = 2.0
 """A jump counts as far as its square exceeds so many variances of what chance would give."""
+
+_SAME_POSTURE = 0.9
+"""Of the kernel on posture: within about 5 degrees or 5 cm."""
 
 _OLDEST, _LIGHTEST = 2000, 0.01
 
@@ -34,10 +37,14 @@ def joined(remembered: Samples, new: Samples, physical: PhysicalModel) -> Sample
 def _jump_deg(samples: Samples, recent: Floats, physical: PhysicalModel) -> Floats:
     """(2,), what most recent samples miss by together, as when the screen has been tilted.
 
-    Each alone would pass for a stray click. A new posture may explain a miss just as well, so the
-    jump is shrunk by how little the older samples say of faces like these.
+    Each alone would pass for a stray click. It is no jump if the posture is new, which would explain
+    the miss, and it is shrunk by how little the older samples say of faces like these.
     """
-    kernel, misses = covariance(samples, Kernel.of(samples)), physical.misses_deg(samples)
+    own = Kernel.of(samples)
+    postures = own.matrices(samples)[1][recent][:, ~recent] / own.posture_share
+    if np.median(postures.max(1)) < _SAME_POSTURE:
+        return np.zeros(2)
+    kernel, misses = covariance(samples, own), physical.misses_deg(samples)
     between = kernel[~recent][:, recent]
     influence = np.linalg.solve(kernel[~recent][:, ~recent], between).T
     surprises = misses[recent] - influence @ misses[~recent]

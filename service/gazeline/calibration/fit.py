@@ -26,12 +26,12 @@ _USUAL_NOISE_COUNTS_AS = 8
 _NUDGE = 1e-4
 
 # Standard deviations in degrees, on each axis, of what the physical model misses.
-_FRAME_DEG, _FLOOR_DEG = 1.0, 0.3  # the noise of one frame, and of the mean of many
+_FRAME_DEG, _FLOOR_DEG = 1.3, 0.3  # the noise of one frame, and of the mean of many
 _TARGET_DEG = 1.5  # what the features explain, for the physical fit, which does not see them
 _APPEARANCE_DEG = 4.0
 _REMAINING_OFFSET_DEG = 3.0
-_DRIFTS = ((1.0, 15), (1.5, 200))  # each with the count of targets over which it changes
-_STRAY_DEVIATIONS = 3.0
+_DRIFT_DEG, _DRIFT_TARGETS = 1.5, 200  # and the count of targets over which it changes
+_STRAY_DEVIATIONS = 4.0
 
 RECENT_TARGETS = 6
 """Samples younger than this are not merged with older ones, so that a sudden drift shows."""
@@ -173,9 +173,8 @@ def _noise(samples: Samples) -> Floats:
 
 def _drift(targets_apart: Floats) -> Floats:
     """The covariance of an offset that wanders."""
-    terms = [deg**2 * np.exp(-abs(targets_apart) / targets) for deg, targets in _DRIFTS]
-    total: Floats = np.sum(terms, 0)
-    return total
+    shared: Floats = _DRIFT_DEG**2 * np.exp(-abs(targets_apart) / _DRIFT_TARGETS)
+    return shared
 
 
 def _step(samples: Samples, prior: Prior, deviations: Floats, precision: Floats) -> Floats:

@@ -12,7 +12,7 @@ from gazeline.geometry.arrays import Floats
 _FEATURE_LENGTH, _HEAD_LENGTH_DEG, _PLACE_LENGTH_CM = 1.0, 30.0, 30.0
 """How far apart two faces may be and still err alike. Features count in their own spread."""
 
-_POSTURE_SHARE, _POSTURE_SHARPNESS = 0.4, 2.5
+_POSTURE_SHARE, _POSTURE_SHARPNESS = 0.2, 2.5
 """The variance of the kernel on posture alone, and how many times shorter its lengths are."""
 
 _DEPTH_WEIGHT = 0.5  # depth is measured worse, and matters less

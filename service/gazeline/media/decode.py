@@ -77,14 +77,26 @@ def decode(data: bytes, max_pixels: int, *, colour: bool = False) -> Picture:
 
 def upright(image: Image.Image, *, colour: bool) -> Picture:
     """Pillow's image, with its EXIF orientation applied."""
+    image.load()  # which turns a TIFF upright, and so may change its size
     mode, plain = "RGB" if colour else "L", _eight_bit(image)
-    pixels = np.asarray(plain if plain.mode == mode else plain.convert(mode))
+    pixels = _as_array(plain if plain.mode == mode else plain.convert(mode))
     orientation, focal_35mm = _exif(image)
     if orientation in _SIDEWAYS:
         pixels = cv2.transpose(pixels)
     if orientation in _FLIPS:
         pixels = cv2.flip(pixels, _FLIPS[orientation])
     return Picture(pixels, focal_35mm)
+
+
+def _as_array(image: Image.Image) -> Pixels:
+    """`np.asarray` makes two copies on the way. Grey, the usual case, is pasted in directly."""
+    if image.mode != "L":
+        return np.asarray(image)
+    pixels = np.empty(image.size[::-1], np.uint8)
+    shared = Image.frombuffer("L", image.size, pixels, "raw", "L", 0, 1)
+    shared.readonly = False
+    shared.paste(image)
+    return pixels
 
 
 def _exif(image: Image.Image) -> tuple[object, float | None]:
