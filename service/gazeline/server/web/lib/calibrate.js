@@ -144,18 +144,18 @@ class Course {
   }
 
   async #showResult(report) {
-    const { error_px, error_deg, warnings = [] } = report;
+    const { error_px, error_deg, targets, warnings } = report;
+    const gaps = targets.length < CHECK.length || warnings.some(({ code }) => code === "dropped_targets");
     const text = [
       `The point missed by about ${Math.round(error_px)} pixels, on dots that the calibration had not seen.`,
-      warnings.some(({ code }) => code === "dropped_targets") &&
-        "Your eyes were not seen well on a part of the screen.",
+      gaps && "Your eyes were not seen well on a part of the screen.",
       error_deg > POOR_DEG && "More light on your face, or sitting closer, may do better.",
     ];
     const choice = await this.#overlay.ask({
       name: "result",
       title: error_deg === null ? "Calibrated" : `Mean error ${error_deg.toFixed(1)}°`,
       text: text.filter(Boolean).join(" "),
-      figure: errorMap(report.targets, this.#session.screenPx()),
+      figure: errorMap(targets, this.#session.screenPx()),
       buttons: { done: "Done", again: "Calibrate again" },
       unattended: { choice: "done", seconds: 5 },
     });

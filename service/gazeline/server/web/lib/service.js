@@ -54,7 +54,7 @@ export class Service {
     let reply, answer;
     try {
       const key = this.#token ?? (await this.freshKey());
-      const bytes = key && String.fromCharCode(...new TextEncoder().encode(key)); // as curl sends it
+      const bytes = key && String.fromCharCode(...new TextEncoder().encode(key)); // a header holds bytes
       reply = await fetch(this.url(path), {
         method: body ? "POST" : "GET",
         body,
