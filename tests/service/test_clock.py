@@ -42,13 +42,20 @@ def test_the_offset_is_found_within_two_frames(tmp_path, path, lag_ms, offset_ms
     start_ms = max(offset_ms, 3000)
     frames = watched(path, [start_ms], lag_ms, seed=int(abs(offset_ms)))
     dots = logged(tmp_path, path, start_ms - offset_ms)
-    assert find_offset(frames, dots, 200) == pytest.approx(offset_ms, abs=67)
+    assert find_offset(frames, dots, 200).ms == pytest.approx(offset_ms, abs=67)
 
 
 @pytest.mark.parametrize("seed", range(10))
 def test_the_log_of_another_video_is_refused(tmp_path, seed):
     with pytest.raises(NoOffset, match="at no offset"):
         find_offset(watched(STILL, [], 200, seed), logged(tmp_path, STILL), 200)
+
+
+def test_a_slow_glide_gives_an_offset_that_owns_up_to_being_rough(tmp_path):
+    slow = [(t, 100 + abs(t - 15_000) / 9, 100 + t / 40) for t in range(0, 30_000, 20)]
+    frames = watched(slow, [-1000], 100, 0)[:840]
+    found = find_offset(frames, logged(tmp_path, slow), 200)
+    assert abs(found.ms + 1000) < found.within_ms > 400
 
 
 def test_two_equal_matches_are_refused(tmp_path):

@@ -69,11 +69,11 @@ def calibrate_clip(reader: Reader, clip: Clip, progress: Progress) -> Iterator[R
 
     offset_ms = clip.offset_ms or 0
     try:
-        found_ms = 0.0
-        if clip.offset_ms is None:
-            found_ms = find_offset(track.frames, dots, clip.reaction_ms)
-        if abs(found_ms) >= _SAME_CLOCK_MS:
-            offset_ms = found_ms
+        found = (
+            find_offset(track.frames, dots, clip.reaction_ms) if clip.offset_ms is None else None
+        )
+        if found and abs(found.ms) >= max(_SAME_CLOCK_MS, found.within_ms):
+            offset_ms = found.ms
             yield f"The dots' clock is not the clip's: {offset_ms:+.0f} ms were added to them."
     except NoOffset as error:
         if not from_clips_start:

@@ -6,6 +6,7 @@ uncalibrated gaze. A correlation ignores gain and bias, which is what a calibrat
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -25,6 +26,9 @@ _CANDIDATE, _RIVAL = 0.7, 1.25
 """Offsets with this share of the best match are weighed. One is as good as the best if it leaves
 less than this many times as much unexplained."""
 
+_AS_GOOD = 1.3
+"""The offset is uncertain as far as others next to it leave under this many times as much."""
+
 _APART_MS = 700
 _USUAL_MS = 10_500
 
@@ -35,9 +39,16 @@ class NoOffset(GazelineError):
     code = "no_offset"
 
 
+class Offset(NamedTuple):
+    """`within_ms` is small for dots that jump, and a second or more for one that glides slowly."""
+
+    ms: float
+    within_ms: float
+
+
 def find_offset(
     frames: Sequence[UserFrame], dots: Sequence[Dot], reaction_ms: float, more: Sequence[Dot] = ()
-) -> float:
+) -> Offset:
     """What to add to the dots' times to get the video's.
 
     Args:
@@ -75,7 +86,10 @@ def find_offset(
             first, second = (f"{offsets_ms[peak]:.0f} ms" for peak in rivals[:2])
             raise NoOffset(f"the gaze follows the dots about as well at {first} as at {second}")
         rivals = usual
-    return float(round(offsets_ms[rivals[0]]))
+    peak = rivals[0]
+    worse = np.flatnonzero(1 - match > _AS_GOOD * (1 - match[peak])) - peak
+    before, after = -worse[worse < 0].max(initial=-peak), worse[worse > 0].min(initial=len(match))
+    return Offset(float(round(offsets_ms[peak])), float(_TICK_MS * max(before, after)))
 
 
 def _gaze(frames: Sequence[UserFrame], margin: int) -> Floats:

@@ -20,6 +20,8 @@ from gazeline.offline.study.samples import samples_of, usual_frame_ms
 from gazeline.offline.track import Track
 from gazeline.schema.report import Report
 
+_CLOSE_ENOUGH_MS = 400
+
 
 @dataclass(frozen=True)
 class Method:
@@ -39,6 +41,7 @@ class Prepared:
     recording: Recording
     track: Path
     offset_ms: float
+    offset_within_ms: float | None
     events: Events
     report: Report | None
 
@@ -67,6 +70,7 @@ def prepare(
     """Tracks the video, matches the clocks, and fits the recording's own calibration dots."""
     recording, method = job
     events, offset_ms = recording.events, recording.offset_ms
+    within_ms = None
     if recording.problem:
         raise BadTable(recording.problem)
     if offset_ms is None and not (events.calibration or events.validation):
@@ -75,9 +79,14 @@ def prepare(
     if offset_ms is None:
         dots, *more = filter(None, (events.calibration, events.validation))
         try:
-            offset_ms = find_offset(track.frames, dots, method.reaction_ms, *more)
+            offset_ms, within_ms = find_offset(track.frames, dots, method.reaction_ms, *more)
         except NoOffset as error:
             raise _no_offset(error) from None
+        if events.trials and within_ms > _CLOSE_ENOUGH_MS:
+            raise _no_offset(
+                f"the dots only tell that it is {offset_ms:.0f} ms give or take {within_ms:.0f}, "
+                "which is too rough for trials. Dots that jump tell more than one that glides"
+            )
     events = _shifted(events, offset_ms)
     report = None
     if events.calibration:
@@ -85,7 +94,7 @@ def prepare(
             name: getattr(recording, name) for name in ("screen_px", "screen_cm", "camera_cm")
         }
         report = fit(reader, track, events.calibration, method.settle_ms, **screen)
-    yield Prepared(recording, path, offset_ms, events, report)
+    yield Prepared(recording, path, offset_ms, within_ms, events, report)
 
 
 def analyse(
@@ -117,6 +126,8 @@ def analyse(
     distance_cm = round(float(np.median(distances_cm)), 1) if distances_cm else None
     lens_known = recording.options.fov_deg or recording.options.focal_px
     warnings = [track.damage, *(warning["detail"] for warning in report["warnings"])]
+    if not all(screen.shows(*check.target) for check in checks):
+        warnings.append("Some validation dots lie outside the screen. Check its size in pixels.")
     row: Row = {
         **quality.accuracy(checks),
         **quality.precision(still),
@@ -128,6 +139,7 @@ def analyse(
         "frame_rate": _frame_rate(track),
         "frames": len(samples),
         "offset_ms": prepared.offset_ms,
+        "offset_within_ms": prepared.offset_within_ms,
         "offset_source": _offset_source(recording),
         "calibrated_on": source.recording.name,
         "distance_cm": distance_cm,

@@ -15,8 +15,9 @@ COLUMNS = {
     "quality": f"""participant recording passed failed accuracy_px accuracy_deg sample_error_px
         sample_error_deg precision_px precision_deg precision_sd_px precision_sd_deg
         degrees_estimated validation_dots validation_dots_seen data_loss
-        {" ".join(f"loss_{cause}" for cause in LOSSES)} frame_rate frames offset_ms offset_source
-        calibrated_on distance_cm advice advice_share model_version warnings error""".split(),
+        {" ".join(f"loss_{cause}" for cause in LOSSES)} frame_rate frames offset_ms
+        offset_within_ms offset_source calibrated_on distance_cm advice advice_share model_version
+        warnings error""".split(),
     "samples": f"""{_IN_TRIAL} frame t_ms trial_ms status x_px y_px smoothed_x_px smoothed_y_px
         on_screen held fixation blink right_openness left_openness head_pitch_deg head_yaw_deg
         head_roll_deg advice""".split(),
