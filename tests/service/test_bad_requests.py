@@ -20,7 +20,7 @@ FORM = {"Content-Type": "multipart/form-data; boundary=edge"}
         ("model=other", "msgazenet"),
         ("max_faces=0", "max_faces"),
         ("max_faces=33", "max_faces"),
-        ("max_faces=1&max_faces=2", "max_faces"),
+        ("max_faces=1&max_faces=2", "twice"),
         ("mirrored=maybe", "mirrored"),
         ("focal_px=", "focal_px"),
         ("focal_px=nan", "focal_px"),

@@ -1,5 +1,6 @@
 """`gazeline serve`: opens the port, and runs one worker process or several on it."""
 
+import errno
 import logging
 import logging.config
 import multiprocessing
@@ -23,6 +24,7 @@ from gazeline.settings import Settings, is_loopback
 logger = logging.getLogger(__name__)
 
 _BACKLOG = 2048
+_NO_IPV6 = errno.EADDRNOTAVAIL, errno.EAFNOSUPPORT
 _METRICS_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 """The metrics library reads it on being imported, so `worker` is imported only once it is set."""
 
@@ -55,11 +57,16 @@ def require_safe_address(settings: Settings) -> None:
 def _listen(settings: Settings) -> list[socket.socket]:
     """A socket for each address of the host, as `localhost` may have two."""
     host, port, listeners = settings.host.strip("[]"), settings.port, []
-    flags = socket.AI_ADDRCONFIG if host == "localhost" else 0
     try:
-        found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM, flags=flags)
-        for family, address in dict.fromkeys((each[0], each[4][0]) for each in found):
-            listeners.append(socket.create_server((address, port), family=family, backlog=_BACKLOG))
+        found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
+        for family, address in sorted({(each[0], str(each[4][0])) for each in found}):
+            try:
+                listeners.append(
+                    socket.create_server((address, port), family=family, backlog=_BACKLOG)
+                )
+            except OSError as error:
+                if not listeners or error.errno not in _NO_IPV6:
+                    raise
             port = listeners[0].getsockname()[1]
     except OSError as error:
         raise GazelineError(

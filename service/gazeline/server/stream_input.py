@@ -12,6 +12,7 @@ from gazeline.calibration.text import read_calibration
 from gazeline.errors import BadOption
 from gazeline.schema.options import StreamOptions, parse_as
 from gazeline.server import metrics
+from gazeline.server.query import given_once
 
 Values = dict[str, object]
 
@@ -67,7 +68,7 @@ class StreamSettings:
         }
         only_crop = values.keys() == {"crop"}  # it comes with frames, and so mends nothing else
         try:
-            options = parse_as(StreamOptions, wanted)
+            options = parse_as(StreamOptions, given_once(wanted) if opening else wanted)
         except BadOption as error:
             bad = _bad_names(wanted)
             good = {name: value for name, value in values.items() if name not in bad}

@@ -12,7 +12,7 @@ from gazeline.errors import BadForm, NoImage
 from gazeline.schema.options import Options, parse_as
 from gazeline.server.gateway import gateway_of
 from gazeline.server.keys import key_name
-from gazeline.server.query import Pairs, by_name, query_pairs
+from gazeline.server.query import Pairs, by_name, given_once, query_pairs
 
 T = TypeVar("T")
 
@@ -33,7 +33,7 @@ async def on_picture(request: Request, work: Callable[[bytes, Options], T]) -> T
         if boundary := form_boundary(request.headers.get("content-type", "")):
             image, fields = await scheduler.read(lambda: read_form(body, boundary), len(body))
             pairs += fields
-        options, key = parse_as(Options, by_name(pairs)), key_name(request.scope)
+        options, key = parse_as(Options, given_once(by_name(pairs))), key_name(request.scope)
         return await scheduler.picture(
             lambda: work(image, options), image, options, key, streamed=False
         )
