@@ -60,13 +60,14 @@ def test_the_first_answer_is_that_of_post(request, back_end, model):
     assert second["t_ms"] != 1234.5
 
 
-def test_a_client_five_times_too_fast_gets_fresh_answers(server):
+@pytest.mark.parametrize("padding", [0, 200_000])
+def test_a_client_five_times_too_fast_gets_fresh_answers(server, padding):
     """Five frames go out for each answer, so two frames' work is ten frames sent."""
     dropped_before = server.metric("gazeline_frames_dropped_total")
     answers, behind = [], []
     with server.stream() as socket:
         for sent in range(5, 305, 5):
-            answers.append(ask(socket, *[FACE] * 5))
+            answers.append(ask(socket, *[FACE + bytes(padding)] * 5))
             with suppress(TimeoutError):
                 while True:
                     answers.append(json.loads(socket.recv(0)))

@@ -19,6 +19,7 @@ Values = dict[str, object]
 _NAMES = frozenset(StreamOptions.model_fields)
 _LONGEST_TEXT = 16_384
 _LATEST_MS = 1e15
+_MOST_READS, _TURNS_A_READ = 16, 4
 _HOW_TO_WRITE = (
     'A text message is a small JSON object, such as {"t_ms": 1234.5} or {"smooth": false}. '
     "Send a frame as a binary message."
@@ -40,6 +41,10 @@ class Arrival:
     options: StreamOptions
     calibration: Calibration | None
     refusal: str | None
+
+    @property
+    def droppable(self) -> bool:
+        return self.options.drop and not self.refusal
 
 
 class StreamSettings:
@@ -116,15 +121,26 @@ class Inbox:
         )
         self.frames, self._stamp_ms = self.frames + 1, None
         if self._waiting.full() and self._droppable:
-            self._waiting.get_nowait()
-            self.dropped += 1
-            metrics.DROPPED.inc()
+            self._skip()
         await self._waiting.put(arrival)
-        self._droppable = arrival.options.drop and not arrival.refusal
+        self._droppable = arrival.droppable
 
     async def take(self) -> Arrival:
-        """The next frame to answer."""
-        return await self._waiting.get()
+        """The next frame to answer.
+
+        While a frame is computed on the event loop, newer ones stay in the socket. So if the client
+        is ahead of us, the socket is first read until it has no more.
+        """
+        waited, dropped = self._waiting.full(), self.dropped
+        arrival = await self._waiting.get()
+        if arrival.droppable and (waited or self.dropped > dropped):
+            for _ in range(_MOST_READS):
+                for _ in range(_TURNS_A_READ):
+                    await asyncio.sleep(0)
+                if self._waiting.empty() or not arrival.droppable:
+                    break
+                arrival = self._skip()
+        return arrival
 
     def read(self, text: str) -> None:
         """Obey a text message, or raise `GazelineError`."""
@@ -142,6 +158,12 @@ class Inbox:
             self.settings.change(values)
         if not is_time:
             raise BadOption("t_ms is the next frame's time in milliseconds: give a number.")
+
+    def _skip(self) -> Arrival:
+        """Takes the waiting frame, as one frame gives way to another."""
+        self.dropped += 1
+        metrics.DROPPED.inc()
+        return self._waiting.get_nowait()
 
 
 def _bad_names(values: Values) -> set[object]:
