@@ -87,6 +87,17 @@ def test_a_folder_gives_a_status_for_every_frame_and_outlives_bad_files(tmp_path
     assert json.loads(again[3])["faces"][0]["gaze"]["yaw_deg"] == float(clip[1]["yaw_deg"])
 
 
+def test_the_table_marks_what_is_held_smoothed_or_hidden(tmp_path):
+    record(tmp_path / "a.mp4", filmed([DOTS[0]] * 6 + [DOTS[8]] * 4))
+    run(tmp_path, "predict a.mp4 --out a.csv")
+    table = rows(tmp_path / "a.csv")
+    assert (table[0]["held"], table[6]["held"]) == ("0", "1")  # a jump waits for a second frame
+    assert {(row["user"], row["smoothed"]) for row in table} == {("1", "1")}
+    run(tmp_path, "predict a.mp4 --out a.csv --no-smooth --eye-corners 0,-9,30,-9,60,-9,90,-9")
+    marks = {(row["status"], row["smoothed"]) for row in rows(tmp_path / "a.csv")}
+    assert marks == {("eyes_hidden", "0")}
+
+
 @pytest.mark.parametrize(
     "line",
     [

@@ -15,6 +15,9 @@ from PIL import Image
 import gazeline
 from clips import BLINK, CENTRE, DOTS, FRAME_MS, filmed, record
 from commands import rows, run
+from gazeline.errors import BadTable
+from gazeline.offline.study.design import read_areas, read_study
+from gazeline.schema.options import TrackingOptions
 
 CALIBRATION = [DOTS[n] for n in (0, 5, 7, 1, 3, 8, 2, 6, 4)]
 VALIDATION = [DOTS[n] for n in (2, 6, 8, 0)]
@@ -81,6 +84,30 @@ def study(tmp_path_factory):
 
 def table(study, name, recording):
     return [row for row in rows(study / f"results/{name}.csv") if row["recording"] == recording]
+
+
+def test_tables_are_read_as_they_are_saved_and_an_image_keeps_its_shape(tmp_path):
+    Image.new("RGB", (500, 500)).save(tmp_path / "ad.png")
+    texts = {
+        "study.csv": "\ufeffParticipant;Recording;Events;Screen width (px);Screen height (px);"
+        "Offset (ms);Region\r\nZoe\u0308;a.mp4;log.csv;1600;1000;-700,5;0,0,640,360\r\n"
+        "Zo\u00eb;b.mp4;log.csv;1000;1000;NA;\r\n",
+        "log.csv": "start_s\tend_s\tkind\tstimulus\n1\t2\tTrial\tad.png\n",
+        "areas.csv": "stimulus,name,x_px,y_px,width_px,height_px\nAD,logo,0,0,50,50\nb,c,0,0,1,1",
+    }
+    for name, text in texts.items():
+        (tmp_path / name).write_bytes(text.encode())
+    first, second = read_study(tmp_path / "study.csv", TrackingOptions())
+    assert first.participant == second.participant
+    assert (first.offset_ms, second.offset_ms) == (-700.5, None)
+    assert first.options.region == (0, 0, 640, 360)
+    [trial] = first.events.trials
+    assert trial.on_stimulus(400, 100) == (50, 50)
+    areas, [note] = read_areas(tmp_path / "areas.csv", [trial])
+    assert ([area.name for area in areas[trial.stimulus.key]], "line 3" in note) == (["logo"], True)
+    (tmp_path / "areas.csv").write_text(texts["areas.csv"].replace("logo,0", "logo,900"))
+    with pytest.raises(BadTable, match="image's own pixels"):
+        read_areas(tmp_path / "areas.csv", [trial])
 
 
 def test_each_clock_is_found_or_refused_in_words(study):

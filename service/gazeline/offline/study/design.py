@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache
@@ -117,8 +118,10 @@ def read_areas(path: Path, trials: list[Trial]) -> tuple[dict[str, list[Area]], 
     areas: dict[str, list[Area]] = {}
     notes = []
     stimuli = list(dict.fromkeys(trial.stimulus for trial in trials))
-    for line in read_table(path, "stimulus"):
-        name, area = _slashed(line.text("stimulus")), Area(line.text("name"), _box(line))
+    if not (lines := read_table(path, "stimulus")):
+        raise BadTable(f"{path} lists no area below its header.")
+    for line in lines:
+        name, area = _slashed(line.text("stimulus")), Area(_plain(line.text("name")), _box(line))
         named = {each.key: each for each in stimuli if _is_called(each, name, path.parent)}
         if not named:
             notes.append(f"{line.place}: no trial shows {name!r}, so this area is left out.")
@@ -135,7 +138,7 @@ def read_areas(path: Path, trials: list[Trial]) -> tuple[dict[str, list[Area]], 
 
 
 def _recording(line: Line, folder: Path, options: TrackingOptions) -> Recording:
-    participant, name = " ".join(line.text("participant").split()), _slashed(line.text("recording"))
+    participant, name = _plain(line.text("participant")), _slashed(line.text("recording"))
     log = folder / _slashed(line.text("events"))
     screen_px = line.number("screen_width_px", _MOST_PX), line.number("screen_height_px", _MOST_PX)
     screen_cm = _pair(line, "screen_width_cm", "screen_height_cm")
@@ -144,7 +147,7 @@ def _recording(line: Line, folder: Path, options: TrackingOptions) -> Recording:
         raise line.fault("the screen's width and height must be at least 1")
     if camera_cm and not screen_cm:
         raise line.fault("the camera's place needs screen_width_cm and screen_height_cm too")
-    offset_ms = line.number("offset_ms", LATEST_MS) if line.cells.get("offset_ms") else None
+    offset_ms = line.number("offset_ms", LATEST_MS) if _optional(line, "offset_ms") else None
     try:
         options = parse_as(TrackingOptions, options.model_dump() | dict(_camera_options(line)))
     except BadOption as error:
@@ -161,14 +164,14 @@ def _recording(line: Line, folder: Path, options: TrackingOptions) -> Recording:
 
 def _camera_options(line: Line) -> Iterator[tuple[str, object]]:
     for name in ("fov_deg", "focal_px"):
-        if line.cells.get(name):
+        if _optional(line, name):
             yield name, line.number(name, 180 if name == "fov_deg" else _MOST_PX)
     for name in ("region", "distortion"):
-        if cell := line.cells.get(name):
+        if cell := _optional(line, name):
             yield name, re.split(r"[,;\s]+", cell.strip("()[] "))
-    if cell := line.cells.get("projection"):
+    if cell := _optional(line, "projection"):
         yield "projection", cell.lower()
-    if line.cells.get("mirrored"):
+    if _optional(line, "mirrored"):
         yield "mirrored", line.flag("mirrored")
 
 
@@ -185,10 +188,10 @@ def _read_events(path: Path, study_folder: Path, screen_px: Pair) -> Events:
     trials = []
     for number, (start_ms, end_ms, line) in enumerate(spans["trial"], 1):
         stimulus = _stimulus(line, path.parent, study_folder)
-        placed = line.cells.get("width_px") or line.cells.get("height_px")
+        placed = _optional(line, "width_px") or _optional(line, "height_px")
         box = _box(line) if placed else _fitted(stimulus.size_px or screen_px, screen_px)
         trials.append(
-            Trial(line.cells.get("trial") or str(number), start_ms, end_ms, stimulus, box)
+            Trial(_optional(line, "trial") or str(number), start_ms, end_ms, stimulus, box)
         )
     return Events(dots_of(spans["calibration"]), dots_of(spans["validation"]), trials)
 
@@ -196,7 +199,7 @@ def _read_events(path: Path, study_folder: Path, screen_px: Pair) -> Events:
 def _stimulus(line: Line, *folders: Path) -> Stimulus:
     name = _slashed(line.cells.get("stimulus", ""))
     if PurePosixPath(name).suffix.lower() not in PHOTOS:
-        return Stimulus(name, name)
+        return Stimulus(name, _plain(name))
     image = next((folder / name for folder in folders if (folder / name).is_file()), None)
     if image is None:
         raise line.fault(f"there is no image {name!r} beside this log or the study's table")
@@ -214,8 +217,8 @@ def _examine(image: Path) -> tuple[str, Pair]:
 
 
 def _is_called(stimulus: Stimulus, name: str, folder: Path) -> bool:
-    own = PurePosixPath(stimulus.name.casefold())
-    return name.casefold() in (stimulus.name.casefold(), own.name, own.stem) or bool(
+    own = PurePosixPath(_plain(stimulus.name).casefold())
+    return _plain(name).casefold() in (str(own), own.name, own.stem) or bool(
         stimulus.image and os.path.realpath(folder / name) == os.path.realpath(stimulus.image)
     )
 
@@ -234,9 +237,20 @@ def _box(line: Line) -> Box:
 
 
 def _pair(line: Line, a: str, b: str) -> Pair | None:
-    if not (line.cells.get(a) or line.cells.get(b)):
+    if not (_optional(line, a) or _optional(line, b)):
         return None
     return line.number(a, 1000), line.number(b, 1000)
+
+
+def _optional(line: Line, column: str) -> str:
+    """The cell, which is empty too if it holds what R, pandas or BIDS write for nothing."""
+    cell = line.cells.get(column, "")
+    return "" if cell.lower() in ("na", "n/a", "nan") else cell
+
+
+def _plain(name: str) -> str:
+    """Names that look the same are the same, however their spaces and accents were typed."""
+    return unicodedata.normalize("NFC", " ".join(name.split()))
 
 
 def _slashed(path: str) -> str:
