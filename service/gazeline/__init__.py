@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from gazeline.schema.answer import Answer
     from gazeline.settings import Settings
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Answer",
     "AsyncClient",
