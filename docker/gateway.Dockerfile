@@ -5,6 +5,8 @@ WORKDIR /source
 COPY . .
 RUN python -m venv /opt/gazeline
 RUN /opt/gazeline/bin/pip install --no-cache-dir --constraint docker/constraints.txt .
+# PyAV is a fifth of the install, and only the commands read videos.
+RUN /opt/gazeline/bin/pip uninstall --yes av
 
 FROM base
 COPY --from=build /opt/gazeline /opt/gazeline

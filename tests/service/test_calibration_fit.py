@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from gazeline.calibration.errors import CalibrationFailed, CalibrationMismatch
 from gazeline.calibration.raw import Raw, write_raw
 from gazeline.calibration.text import read_calibration
+from gazeline.errors import CalibrationFailed, CalibrationMismatch
 from gazeline.geometry.directions import HeadPose, degrees_between, vector_from_angles
 from gazeline.geometry.ray import Ray
 from simulated import MOVED, NINE, SCREEN_PX, SEATED, SETUP, SPOTS, Sitter, error_cm, report_on

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from gazeline.calibration.errors import BadSamples, CalibrationFailed, CalibrationMismatch
 from gazeline.calibration.text import read_calibration
+from gazeline.errors import BadSamples, CalibrationFailed, CalibrationMismatch
 from gazeline.geometry.directions import HeadPose
 from simulated import MOVED, NINE, SEATED, SETUP, Sitter, error_cm, report_on
 from test_calibration_string import FORMAT_1

@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gazeline.calibration.encoding import seal, unseal
-from gazeline.calibration.errors import BadCalibration, BadSamples, CalibrationMismatch
 from gazeline.calibration.raw import read_raw
 from gazeline.calibration.text import read_calibration, write_calibration
+from gazeline.errors import BadCalibration, BadSamples, CalibrationMismatch
 from gazeline.geometry.directions import angles_from_vector
 from simulated import SETUP, Sitter, report_on
 

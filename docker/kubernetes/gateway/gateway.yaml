@@ -24,7 +24,7 @@ spec: # the autoscaler sets `replicas`
             matchLabels: {app.kubernetes.io/name: gazeline}
       containers:
         - name: gateway
-          image: gazeline:0.1.0 # from docker/gateway.Dockerfile
+          image: gazeline:0.2.0 # from docker/gateway.Dockerfile
           ports:
             - {name: http, containerPort: 8000}
           envFrom:

@@ -18,7 +18,7 @@ spec:
         - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
       containers:
         - name: triton
-          image: gazeline-triton:0.1.0 # from docker/triton.Dockerfile
+          image: gazeline-triton:0.2.0 # from docker/triton.Dockerfile
           args:
             - tritonserver
             - --model-repository=/models

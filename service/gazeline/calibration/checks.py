@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from gazeline.calibration.errors import BadCalibration, CalibrationFailed
 from gazeline.calibration.fit import USUAL_NOISE_DEG
 from gazeline.calibration.model import Calibration
 from gazeline.calibration.observations import Observations
 from gazeline.calibration.physical import PhysicalModel
 from gazeline.calibration.samples import PIXEL
 from gazeline.calibration.text import read_calibration
+from gazeline.errors import BadCalibration, CalibrationFailed
 from gazeline.geometry.arrays import Floats
 from gazeline.schema.report import CalibrationWarning
 

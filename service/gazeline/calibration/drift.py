@@ -37,8 +37,8 @@ def joined(remembered: Samples, new: Samples, physical: PhysicalModel) -> Sample
 def _jump_deg(samples: Samples, recent: Floats, physical: PhysicalModel) -> Floats:
     """(2,), what most recent samples miss by together, as when the screen has been tilted.
 
-    Each alone would pass for a stray click. It is no jump if the posture is new, which would explain
-    the miss, and it is shrunk by how little the older samples say of faces like these.
+    Each alone would pass for a stray click. It is no jump if the posture is new, which would
+    explain the miss, and it is shrunk by how little the older samples say of faces like these.
     """
     own = Kernel.of(samples)
     postures = own.matrices(samples)[1][recent][:, ~recent] / own.posture_share

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gazeline.calibration.errors import CalibrationMismatch
 from gazeline.calibration.physical import PhysicalModel, Prior
 from gazeline.calibration.raw import Raw
 from gazeline.calibration.residual import Residual
 from gazeline.calibration.setup import Setup
+from gazeline.errors import CalibrationMismatch
 from gazeline.geometry.arrays import Floats
 from gazeline.geometry.directions import angles_from_vector, vector_from_angles
 from gazeline.geometry.ray import Ray

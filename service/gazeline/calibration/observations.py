@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gazeline.calibration.errors import BadSamples, CalibrationFailed, CalibrationMismatch
 from gazeline.calibration.raw import Raw, read_raw
 from gazeline.calibration.request import AngleTarget, CalibrationRequest, PixelTarget, Target
 from gazeline.calibration.samples import ANGLE, PIXEL, POINT, Samples
 from gazeline.calibration.setup import Setup
+from gazeline.errors import BadSamples, CalibrationFailed, CalibrationMismatch
 from gazeline.geometry.arrays import Floats
 from gazeline.geometry.screen import Pair
 

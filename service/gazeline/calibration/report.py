@@ -7,7 +7,6 @@ import numpy as np
 
 from gazeline.calibration import checks
 from gazeline.calibration.drift import joined
-from gazeline.calibration.errors import CalibrationMismatch
 from gazeline.calibration.fit import clusters_of, fit, inliers, robust_fit
 from gazeline.calibration.model import Calibration
 from gazeline.calibration.observations import Observations, gather
@@ -16,6 +15,7 @@ from gazeline.calibration.raw import Raw
 from gazeline.calibration.request import CalibrationRequest
 from gazeline.calibration.samples import PIXEL, Samples
 from gazeline.calibration.text import read_calibration, write_calibration
+from gazeline.errors import CalibrationMismatch
 from gazeline.geometry.arrays import Floats
 from gazeline.geometry.directions import degrees_between
 from gazeline.inference.repository import Repository

@@ -8,7 +8,7 @@ from typing import Annotated, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic_core import ErrorDetails
 
-from gazeline.calibration.errors import BadSamples
+from gazeline.errors import BadSamples
 from gazeline.schema.options import CameraCm, ScreenCm, ScreenPx
 
 _Px = Annotated[float, Field(ge=-100_000, le=100_000)]

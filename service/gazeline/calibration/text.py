@@ -12,13 +12,13 @@ from dataclasses import astuple, replace
 import numpy as np
 
 from gazeline.calibration.encoding import seal, unseal
-from gazeline.calibration.errors import BadCalibration
 from gazeline.calibration.model import Calibration, Memory
 from gazeline.calibration.physical import CAUSES, FURTHEST, PhysicalModel, Prior
 from gazeline.calibration.raw import FEATURES
 from gazeline.calibration.residual import Kernel, Residual
 from gazeline.calibration.samples import ANGLE, Samples
 from gazeline.calibration.setup import Setup
+from gazeline.errors import BadCalibration
 from gazeline.geometry.arrays import Floats
 from gazeline.geometry.screen import Screen
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gazeline.calibration.errors import BadCalibration
+from gazeline.errors import BadCalibration
 from gazeline.offline.outputs import replacing
 from gazeline.offline.paths import Source
 

@@ -6,13 +6,13 @@ import orjson
 from fastapi import APIRouter, Request, Response
 
 from gazeline import errors
-from gazeline.calibration.errors import (
+from gazeline.calibration.request import CalibrationRequest
+from gazeline.errors import (
     BadCalibration,
     BadSamples,
     CalibrationFailed,
     CalibrationMismatch,
 )
-from gazeline.calibration.request import CalibrationRequest
 from gazeline.pipeline.pipeline import Pipeline
 from gazeline.schema.report import Report
 from gazeline.server import openapi

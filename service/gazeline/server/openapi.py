@@ -7,7 +7,7 @@ from fastapi import FastAPI
 from pydantic import BaseModel, TypeAdapter
 
 from gazeline import errors
-from gazeline.calibration.errors import BadCalibration, CalibrationMismatch
+from gazeline.errors import BadCalibration, CalibrationMismatch
 from gazeline.schema.answer import Answer
 from gazeline.schema.options import Options
 from gazeline.server.access import OPEN_PATHS

@@ -11,9 +11,16 @@ from fastapi import APIRouter
 from starlette import status
 from starlette.websockets import WebSocket, WebSocketDisconnect
 
-from gazeline.calibration.errors import CalibrationMismatch
 from gazeline.calibration.model import Calibration
-from gazeline.errors import BadOption, BodyTooLarge, GazelineError, Idle, NotReady, Overloaded
+from gazeline.errors import (
+    BadOption,
+    BodyTooLarge,
+    CalibrationMismatch,
+    GazelineError,
+    Idle,
+    NotReady,
+    Overloaded,
+)
 from gazeline.pipeline.state import StreamState
 from gazeline.schema.answer import TrackedAnswer
 from gazeline.server import metrics, sockets
