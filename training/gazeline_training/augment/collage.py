@@ -19,8 +19,13 @@ _ANY_ROLL_SHARE = 0.35
 _ACROSS = np.linspace(-1, 1, FACE_VIEW_PX // 4, dtype=np.float32)
 
 
-def collages(grey: Pixels, present: Floats, random: np.random.Generator) -> tuple[Pixels, Floats]:
+def collages(
+    grey: Pixels, present: Floats, random: np.random.Generator, natural: bool = False
+) -> tuple[Pixels, Floats]:
     """From stored pictures (n, 192, 192), of which those that are `present` (n,) show a face.
+
+    Args:
+        natural: in half of them, the first picture is upright and has no outline, as in a photo.
 
     Returns:
         The collages (m, s, s), and their faces (m, 4, 4) as the centre's x and y, the side and the
@@ -38,7 +43,9 @@ def collages(grey: Pixels, present: Floats, random: np.random.Generator) -> tupl
                 continue
             upright = random.random() > _ANY_ROLL_SHARE
             roll = random.normal(0, 0.25) if upright else random.uniform(-math.pi, math.pi)
-            _paste(canvas, grey[index], centre, side, roll, random)
+            fills = natural and slot == 0 and number % 2 == 0
+            roll = random.normal(0, 0.2) if fills else roll
+            _paste(canvas, grey[index], centre, side, roll, random, fills)
             placed[slot] = (*centre, side * present[index], roll)
     return canvases, faces
 
@@ -74,8 +81,9 @@ def _paste(
     side: float,
     roll: float,
     random: np.random.Generator,
+    fills: bool,
 ) -> None:
-    """With a soft or hard outline round the head, or round the whole picture."""
+    """With a soft or hard outline round the head or the picture, unless it `fills` the canvas."""
     factor = next(f for f in (6, 4, 3, 2, 1) if f <= 1.15 * _FACE_PX / side)
     size = FACE_VIEW_PX // factor
     small = cv2.resize(picture, (size, size), interpolation=cv2.INTER_AREA)
@@ -91,5 +99,5 @@ def _paste(
         warp = np.column_stack([linear, centre - linear.sum(1) * (len(layer) - 1) / 2])
         return cv2.warpAffine(layer, warp, (SIZE_PX, SIZE_PX), borderMode=border)
 
-    alpha = warped(outline, cv2.BORDER_CONSTANT)
+    alpha = np.maximum(warped(outline, cv2.BORDER_CONSTANT), fills)
     canvas[:] = cv2.blendLinear(warped(small, cv2.BORDER_REPLICATE), canvas, alpha, 1 - alpha)

@@ -29,7 +29,11 @@ _ROLL_SCALE = 3
 
 
 class DetectorObjective(Objective):
-    """A focal loss on each cell (Lin et al. 2017), and the square's error near faces."""
+    """A focal loss on each cell (Lin et al. 2017), and the square's error near faces.
+
+    With `augmentations` empty, the collages are closer to real use: mostly upright, seldom dim, and
+    often one whole picture. That suits a last stage, once every roll has been learnt.
+    """
 
     kind, criterion = "faces", "missed"
     columns = ("image", "present", "landmarks", "state")
@@ -37,6 +41,7 @@ class DetectorObjective(Objective):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
         self.hyperparameters = Hyperparameters(60, 96, 6e-3, weight_decay=0.03)
+        self._natural = setup.augmentations is not None and not set(setup.augmentations) - {"none"}
         steps = torch.arange(0, SIZE_PX, CELL_PX, device=setup.device) + (CELL_PX - 1) / 2
         self._cells = torch.cartesian_prod(steps, steps).flip(1)
 
@@ -45,9 +50,10 @@ class DetectorObjective(Objective):
         picture, sampler = scenes["picture"], Sampler(scenes["picture"])
         blurred = functional.avg_pool2d(picture, 3, 1, 1, count_include_pad=False)
         lit = unevenly_lit(picture.lerp(blurred, sampler.uniform(-0.7, 0.8, 1.5)), sampler)
-        dimmed = lit * sampler.uniform(1, 0.15, 7)
+        dimmed = lit * sampler.uniform(1, 0.15, 25 if self._natural else 7)
         noisy = dimmed + torch.randn_like(lit) * sampler.uniform(0, 0.015, 3)
-        return _with_turned_copies(noisy.clamp(0, 1), scenes["faces"])
+        copies = len(noisy) // (3 if self._natural else 1)
+        return _with_turned_copies(noisy.clamp(0, 1), scenes["faces"], copies)
 
     def loss(self, network: nn.Module, batch: Batch) -> Tensor:
         logit, square = (x.flatten(2) for x in in_half_precision(network, batch["picture"]))
@@ -84,7 +90,7 @@ class DetectorObjective(Objective):
 
     def _collages(self, batch: Batch, random: np.random.Generator) -> Batch:
         grey = varied_faces(batch, random).grey
-        pictures, faces = collages(grey, batch["present"].cpu().numpy(), random)
+        pictures, faces = collages(grey, batch["present"].cpu().numpy(), random, self._natural)
         return {
             "picture": torch.from_numpy(pictures).to(self.setup.device)[:, None] / 255,
             "faces": torch.from_numpy(faces).to(self.setup.device),
@@ -101,14 +107,14 @@ class DetectorObjective(Objective):
         return nearness, owner, torch.stack(square, 1)
 
 
-def _with_turned_copies(pictures: Tensor, faces: Tensor) -> Batch:
-    """Each collage again, turned by right angles, which costs far less than making another."""
-    quarters, turned = int(torch.randint(1, 4, ())), faces
+def _with_turned_copies(pictures: Tensor, faces: Tensor, copies: int) -> Batch:
+    """Some collages again, turned by right angles, which costs far less than making others."""
+    quarters, turned = int(torch.randint(1, 4, ())), faces[:copies]
     for _ in range(quarters):
         x, y, side, roll = turned.unbind(2)
         turned = torch.stack([y, SIZE_PX - 1 - x, side, roll - math.pi / 2], 2)
     return {
-        "picture": torch.cat([pictures, pictures.rot90(quarters, (2, 3))]),
+        "picture": torch.cat([pictures, pictures[:copies].rot90(quarters, (2, 3))]),
         "faces": torch.cat([faces, turned]),
     }
 
