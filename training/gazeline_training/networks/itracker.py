@@ -144,7 +144,7 @@ class ITracker(Network):
         return (
             out[:, :2] * 20,
             expected_error(out[:, 2:]),
-            self.projection(features.float()),
+            self.projection(features).float(),
             lids[:, :, 0].sigmoid(),
             state,
         )

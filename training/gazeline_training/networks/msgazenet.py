@@ -152,7 +152,7 @@ class MSGazeNet(Network):
             gaze * 0.5,
             expected_error(error),
             openness.sigmoid(),
-            self.projection(features.float()),
+            self.projection(features).float(),
             state.softmax(1),
         )
 
