@@ -135,13 +135,15 @@ class _Trainer:
             if not progress.steps:  # the starting weights stay, unless an epoch beats them
                 self._keep(progress, before)
                 _show(f"{run.network} before", before)
+        keeps_the_last = run.steps and not self.adapting
         while self._done(progress) < 1:
             self._epoch(progress)
-            fit_projection(self.average.module, self.objective, self.training)
+            if not keeps_the_last or self._done(progress) >= 1:
+                fit_projection(self.average.module, self.objective, self.training)
             figures = figures_of(self.objective, self.average.module, self.validation)
             best = min([before.get(criterion, math.inf), *progress.history])
             progress.history.append(figures[criterion])
-            if figures[criterion] <= best or (run.steps and not self.adapting):
+            if figures[criterion] <= best or keeps_the_last:
                 self._keep(progress, figures)
             checkpoint.save(progress)
             done = min(self._done(progress), 1)
