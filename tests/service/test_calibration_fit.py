@@ -49,17 +49,21 @@ def test_samples_from_several_head_poses_show_how_the_head_leaks_into_the_gaze()
     assert error_cm(sitter, report_on(varied), MOVED) < 0.6 * still_cm
 
 
-@pytest.mark.parametrize("seed", SEEDS)
-def test_turning_the_head_at_four_of_nine_targets_helps_after_it_moves(seed):
-    sitter = Sitter.drawn(seed, head_leaks=(0.2, -0.2))
+def test_turning_the_head_at_four_of_nine_targets_helps_after_it_moves():
+    """On the whole: one person's gain and leak may cancel, and leave a still head just as good."""
     turns = dict(zip(NINE[1::2], [(9, 0), (-5, -14), (-5, 14), (-19, 0)], strict=True))
-    samples = sitter.samples(NINE[::2], each=12)
-    for spot, turn in turns.items():
-        samples += sitter.samples([spot], each=12, pose=(SEATED[0], HeadPose(*turn, 0)))
-    report = report_on(samples)
-    still_cm = error_cm(sitter, report_on(sitter.samples(each=12)), MOVED)
-    assert error_cm(sitter, report, MOVED) < still_cm
-    assert min(target["samples"] for target in report["targets"]) > 10
+    turned_cm, still_cm = [], []
+    for seed in SEEDS:
+        sitter = Sitter.drawn(seed, head_leaks=(0.2, -0.2))
+        samples = sitter.samples(NINE[::2], each=12)
+        for spot, turn in turns.items():
+            samples += sitter.samples([spot], each=12, pose=(SEATED[0], HeadPose(*turn, 0)))
+        report = report_on(samples)
+        still_cm.append(error_cm(sitter, report_on(sitter.samples(each=12)), MOVED))
+        turned_cm.append(error_cm(sitter, report, MOVED))
+        assert min(target["samples"] for target in report["targets"]) > 10
+    assert np.mean(turned_cm) < 0.6 * np.mean(still_cm)
+    assert max(turned_cm) < 1.9
 
 
 def _reach(report, sitter):
