@@ -105,7 +105,7 @@ def test_a_wink_leaves_the_point(look):
     assert math.dist(point(look("wink")), point(look("no-wink"))) < 3
 
 
-def test_a_face_too_dim_for_dlib_is_found_in_the_middle_of_the_frame(look):
+def test_a_face_in_a_very_dim_and_noisy_frame_is_found(look):
     grey = np.asarray(opened("ahead").convert("L"))
     noisy = grey * 0.1 + np.random.default_rng(0).normal(10, 5, grey.shape)
     dim = encoded(Image.fromarray(noisy.clip(0, 255).astype(np.uint8)))

@@ -14,7 +14,6 @@ class Proposal:
     centre_px: Floats
     side_px: float
     roll_rad: float = 0.0
-    score: float = 0.0
 
 
 class Detector(Protocol):

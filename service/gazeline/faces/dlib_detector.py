@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from functools import cache
 
 import cv2
-import dlib
 import numpy as np
 
 from gazeline.faces.detector import Proposal
@@ -20,12 +19,10 @@ _THRESHOLD = -1.0
 _FIRST_SIDES_PX = (160, 270)
 """With the picture's shorter side scaled to these, dlib sees portraits, then anyone at a webcam."""
 
-_NEAR_SIDE_PX = 220
-"""The one scale of a search for near faces, which sees nearly anyone at a webcam."""
+_LEAST_EYES_PX = 30
+"""dlib finds a face whose eyes are so far apart."""
 
-_FINEST_SCALE = 1.0
-"""Enough to find a face whose eyes are 30 px apart."""
-
+_CROP_PER_BOX = 1.15
 _LEAST_SIDE_PX = 40
 _LARGEST_SCALE_STEP = 2.6
 _TILE_PX, _OVERLAP_PX = 1280, 220
@@ -33,56 +30,43 @@ _TILE_PX, _OVERLAP_PX = 1280, 220
 
 
 class DlibDetector:
-    """Slow to build, and safe to share between threads."""
+    """Slow at its first use, and safe to share between threads."""
 
     def __init__(self) -> None:
         self._local = threading.local()
 
     def by_scale(self, grey: Pixels, least_px: float) -> Iterator[list[Proposal]]:
         """The proposals at one scale after another, best first. Later scales add smaller faces."""
-        side_px, near = min(grey.shape), least_px > 0
-        if side_px < _LEAST_SIDE_PX:
+        if min(grey.shape) < _LEAST_SIDE_PX:
             return
-        for scale in _scales(side_px, near):
-            found = [proposal for tile in _tiles(grey, scale) for proposal in self._search(*tile)]
-            yield sorted(found, key=lambda proposal: -proposal.score)
-        if not near:
-            yield _guesses(*grey.shape)
+        for scale in _scales(min(grey.shape), least_px):
+            scored = [pair for tile in _tiles(grey, scale) for pair in self._search(*tile)]
+            yield [proposal for _, proposal in sorted(scored, key=lambda pair: -pair[0])]
 
-    def _search(self, tile: Pixels, corner_px: Floats, scale: float) -> list[Proposal]:
+    def _search(
+        self, tile: Pixels, corner_px: Floats, scale: float
+    ) -> Iterator[tuple[float, Proposal]]:
         checkpoint()
         if not hasattr(self._local, "detector"):
             self._local.detector = copy.deepcopy(_original())  # a scan keeps its state in it
         boxes, scores, _ = self._local.detector.run(tile, 0, _THRESHOLD)
-        return [
-            Proposal(
-                corner_px + np.array([box.dcenter().x, box.dcenter().y]) / scale,
-                box.width() / scale,
-                score=score,
-            )
-            for box, score in zip(boxes, scores, strict=True)
-        ]
+        for box, score in zip(boxes, scores, strict=True):
+            centre_px = corner_px + np.array([box.dcenter().x, box.dcenter().y]) / scale
+            yield score, Proposal(centre_px, box.width() * _CROP_PER_BOX / scale)
 
 
 @cache
 def _original() -> object:
+    import dlib  # it is large, and most processes never need it
+
     return dlib.get_frontal_face_detector()
 
 
-def _scales(side_px: int, near: bool) -> list[float]:
-    if near:
-        return [min(_NEAR_SIDE_PX / side_px, _FINEST_SCALE)]
-    first, second = (min(side / side_px, _FINEST_SCALE) for side in _FIRST_SIDES_PX)
-    steps = math.ceil(math.log(_FINEST_SCALE / second, _LARGEST_SCALE_STEP))
-    return sorted({first, *np.geomspace(second, _FINEST_SCALE, steps + 1).tolist()})
-
-
-def _guesses(height: int, width: int) -> list[Proposal]:
-    """Where someone at a webcam usually is, for faces too dim or too far turned for dlib."""
-    side_px = 0.42 * min(height, width)
-    centre_px = np.array([width, height]) / 2
-    shifts = [(x, y) for x in (0, -0.35, 0.35) for y in (0.15, -0.2)]
-    return [Proposal(centre_px + np.multiply(at, side_px), side_px, _THRESHOLD) for at in shifts]
+def _scales(side_px: int, least_px: float) -> list[float]:
+    finest = min(_LEAST_EYES_PX / max(least_px, 1), 1)
+    first, second = (min(side / side_px, finest) for side in _FIRST_SIDES_PX)
+    steps = math.ceil(math.log(finest / second, _LARGEST_SCALE_STEP))
+    return sorted({first, *np.geomspace(second, finest, steps + 1).tolist()})
 
 
 def _tiles(grey: Pixels, scale: float) -> Iterator[tuple[Pixels, Floats, float]]:

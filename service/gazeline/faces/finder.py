@@ -1,72 +1,87 @@
-"""Finds and follows faces: dlib proposes, and our face network decides."""
+"""Finds and follows faces: a detector proposes, and the face network decides."""
 
 import math
 
 from gazeline.faces.detector import Detector, Proposal
 from gazeline.faces.dlib_detector import DlibDetector
 from gazeline.faces.face import Face
+from gazeline.faces.first_crops import FIRST_FACE_NETWORK, WithDlibsSquares
 from gazeline.faces.landmarks import CROP_PX, FaceNetwork, view_of_face, view_of_square
+from gazeline.faces.learned_detector import LearnedDetector
 from gazeline.geometry.arrays import Floats, Pixels
 from gazeline.geometry.camera import Camera
 from gazeline.geometry.view import View
 from gazeline.inference.backend import Backend
 from gazeline.inference.manifest import Networks
+from gazeline.timing import checkpoint
 
-_CROP_PER_PROPOSAL = 1.15
-_SPARE_PROPOSALS = 12
-"""Tried at each scale beyond two for each face wanted, which bounds the work on any texture."""
+_MOST_REJECTIONS = 12
+"""At each scale, beyond one for each face wanted. It bounds the work on any texture."""
 
-_WORTH_A_LOOK, _CONFIDENT = 0.2, 0.6
-_DOUBT_PER_SCORE = 6
-"""The log of the further odds that a face needs for each point that dlib scores it below zero."""
+_WORTH_A_LOOK, _STILL_A_FACE, _A_NEW_FACE = 0.2, 0.6, 0.9
+"""The face network's least confidence. A face that was there a frame ago needs less."""
 
-_SETTLED_PX = 6
-"""A crop that lies within this of where its own answer would put it needs no second look."""
+_LOOKS = 3
+_SETTLED_PX, _FOUND_PX = 6, 3
+"""A crop that lies within this of where its own answer would put it needs no second look. A photo
+gets the closer one, since it has no next frame."""
+
+_SIDE_PER_SIZE = 1.15
+"""A proposal's side is at least this many times its face's `size_px`."""
 
 
 class FaceFinder:
     """Finds faces with one version's networks. Safe to share between threads."""
 
     def __init__(self, backend: Backend, networks: Networks, detector: str = "learned") -> None:
-        self._detector: Detector = DlibDetector()
         self._network = FaceNetwork(backend, networks.face)
+        self._detector = _detector(backend, networks, detector)
 
     def find(self, grey: Pixels, camera: Camera, max_faces: int, least_px: float = 0) -> list[Face]:
         """Up to `max_faces`, the largest first. It may miss eyes under `least_px` apart."""
         faces: list[Face] = []
         for proposals in self._detector.by_scale(grey, least_px):
-            for proposal in proposals[: 2 * max_faces + _SPARE_PROPOSALS]:
+            rejections = 0
+            for proposal in proposals:
                 if _is_needless(proposal, faces, max_faces):
                     continue
-                face = self._confirm(grey, camera, proposal)
+                checkpoint()
+                view = view_of_square(
+                    proposal.centre_px, proposal.side_px, camera, proposal.roll_rad
+                )
+                face = self._settle(grey, view, _FOUND_PX, _A_NEW_FACE)
                 if face and not any(is_same_face(face, other) for other in faces):
                     faces = sorted([*faces, face], key=size_px, reverse=True)
+                elif (rejections := rejections + 1) > _MOST_REJECTIONS + max_faces:
+                    break
             if len(faces) >= max_faces:
                 break
         return faces[:max_faces]
 
     def follow(self, grey: Pixels, camera: Camera, face: Face) -> Face | None:
         """The face again, in a later frame, or None if it is no longer near where it was."""
-        return self._settle(grey, view_of_face(face, camera), looks=3, least=_CONFIDENT)
+        return self._settle(grey, view_of_face(face, camera), _SETTLED_PX, _STILL_A_FACE)
 
-    def _confirm(self, grey: Pixels, camera: Camera, proposal: Proposal) -> Face | None:
-        side_px = proposal.side_px * _CROP_PER_PROPOSAL
-        rough = self._network.read(grey, view_of_square(proposal.centre_px, side_px, camera))
-        if (rough.confidence or 0) < _WORTH_A_LOOK:
-            return None
-        odds = _CONFIDENT / (1 - _CONFIDENT) * math.exp(_DOUBT_PER_SCORE * max(-proposal.score, 0))
-        return self._settle(grey, view_of_face(rough, camera), looks=2, least=odds / (1 + odds))
-
-    def _settle(self, grey: Pixels, view: View, looks: int, least: float) -> Face | None:
+    def _settle(self, grey: Pixels, view: View, within_px: float, least: float) -> Face | None:
         """Read the face, and again from a better crop while the crop was far off."""
-        for _ in range(looks):
+        for _ in range(_LOOKS):
             face = self._network.read(grey, view)
             if (face.confidence or 0) < _WORTH_A_LOOK:
                 return None
             view, before = view_of_face(face, view.camera), view
-            if _apart_px(before, view) < _SETTLED_PX:
+            if _apart_px(before, view) < within_px:
                 break
+            within_px = _SETTLED_PX
         return face if (face.confidence or 0) >= least else None
+
+
+def _detector(backend: Backend, networks: Networks, name: str) -> Detector:
+    if name == "dlib" or not networks.detector:
+        return DlibDetector()
+    learned = LearnedDetector(backend, networks.detector)
+    if networks.face.fingerprint == FIRST_FACE_NETWORK:
+        return WithDlibsSquares(learned, DlibDetector())
+    return learned
 
 
 def size_px(face: Face) -> float:
@@ -87,7 +102,9 @@ def _holds(face: Face, point_px: Floats) -> bool:
 
 def _is_needless(proposal: Proposal, faces: list[Face], max_faces: int) -> bool:
     """It lies on a face already found, or is too small to displace one."""
-    if len(faces) >= max_faces and proposal.side_px < 0.7 * size_px(faces[max_faces - 1]):
+    if len(faces) >= max_faces and proposal.side_px < _SIDE_PER_SIZE * size_px(
+        faces[max_faces - 1]
+    ):
         return True
     return any(_holds(face, proposal.centre_px) for face in faces)
 

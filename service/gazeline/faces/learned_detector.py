@@ -1,4 +1,4 @@
-"""Our own detector: a small network that runs on the picture at a quarter, a twelfth and so on."""
+"""Our own detector: a small network that runs on the picture at a third, a sixth and so on."""
 
 import math
 from collections.abc import Iterator
@@ -22,11 +22,14 @@ SMALLEST_SIDE_PX, LARGEST_SIDE_PX = 14, 84
 LEAST_LOGIT = -0.5
 
 _SIDE_PER_EYES = CROP_CM / EYE_DISTANCE_CM
-_FINEST_FACTOR, _STEP = 4, 3
-"""The finest scale sees eyes that are 20 px apart."""
+_FINEST_FACTOR = 3
+"""The finest scale sees eyes that are 30 px apart well, and most at 20 px."""
 
-_WELL_SEEN_PX = 22
+_WELL_SEEN_PX = 24
 """A smaller face is left to the next scale, which places it better."""
+
+_UPRIGHT_RAD = math.radians(30)
+"""Far more faces are upright in use than in training, so a larger roll is the second choice."""
 
 _CLOSEST = 1.4
 """The largest face that is looked for, over the picture's shorter side."""
@@ -48,9 +51,10 @@ class LearnedDetector:
             factor, picture = levels.pop()
             cells = np.concatenate([self._cells(*tile) for tile in _tiles(picture)])
             found = [
-                Proposal(np.array([x + 0.5, y + 0.5]) * factor - 0.5, side * factor, roll)
+                Proposal(np.array([x + 0.5, y + 0.5]) * factor - 0.5, side * factor, each)
                 for x, y, side, roll in _merged(cells)
                 if side >= _WELL_SEEN_PX or not levels
+                for each in ((roll,) if abs(roll) < _UPRIGHT_RAD else (0.0, roll))
             ]
             yield sorted(found, key=lambda proposal: -proposal.side_px)
 
@@ -76,21 +80,22 @@ class LearnedDetector:
 
 def _pyramid(grey: Pixels, least_side_px: float) -> list[tuple[int, Pixels]]:
     """The reduced pictures with their factors, from the finest that is needed to the coarsest."""
-    if min(grey.shape) < _FINEST_FACTOR * CELL_PX:
+    if min(grey.shape) < _FINEST_FACTOR * SMALLEST_SIDE_PX:
         return []
-    factor, picture = _FINEST_FACTOR, _reduced(_reduced(grey, 2), 2)  # halving is the fastest
+    rest = 2 / _FINEST_FACTOR  # halving first is several times faster than averaging in one step
+    factor, picture = _FINEST_FACTOR, cv2.resize(_halved(grey), None, fx=rest, fy=rest)
     levels = [(factor, picture)]
     while _CLOSEST * min(picture.shape) > LARGEST_SIDE_PX:
-        factor, picture = factor * _STEP, _reduced(picture, _STEP)
-        if least_side_px / factor > 1.15 * SMALLEST_SIDE_PX:
+        factor, picture = 2 * factor, _halved(picture)
+        if least_side_px / factor > _WELL_SEEN_PX:
             levels.clear()
         levels.append((factor, picture))
     return levels
 
 
-def _reduced(picture: Pixels, factor: int) -> Pixels:
-    height, width = (extent // factor for extent in picture.shape)
-    whole = picture[: height * factor, : width * factor]
+def _halved(picture: Pixels) -> Pixels:
+    height, width = (extent // 2 for extent in picture.shape)
+    whole = picture[: 2 * height, : 2 * width]
     return cv2.resize(whole, (width, height), interpolation=cv2.INTER_AREA)
 
 
