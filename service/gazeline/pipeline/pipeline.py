@@ -16,7 +16,6 @@ from gazeline.inference.repository import Repository
 from gazeline.media.decode import Picture, decode
 from gazeline.media.frame import Frame, make_frame
 from gazeline.models.batch import batch_class
-from gazeline.models.dark_glasses import unless_shaded
 from gazeline.pipeline.advice import advice_on
 from gazeline.pipeline.answers import describe, describe_face, describe_track
 from gazeline.pipeline.locate import Located, locate
@@ -92,7 +91,7 @@ class Pipeline:
                 outputs = self.backend.run(network, batch.inputs, wanted)
 
             with stage("postprocess"):
-                estimates = [unless_shaded(each, frame) for each in batch.estimates(outputs)]
+                estimates = batch.estimates(outputs)
                 user = estimates[0] if people[0].role == "user" else None
                 for person, estimate, codes in zip(people, estimates, advice, strict=True):
                     own = calibration if person.role == "user" else None
