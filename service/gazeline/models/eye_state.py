@@ -14,7 +14,11 @@ if TYPE_CHECKING:
 OPEN_FROM_CM = 0.18
 """For weights that have not learnt the state, the least gap between the lids of an open eye."""
 
-_FACES_SAY_ON_CLOSED, _FACES_SAY_ON_HIDDEN = 0.3, 0.6
+_FACES_SAY_ON_CLOSED, _FACES_SAY_ON_HIDDEN = 0.4, 0.6
+_CLOSED_ABOVE = -0.7
+"""In log odds. Training shows far-lowered eyes much more often than life does, which tips an eye
+that is in doubt towards open."""
+
 _LEAST_CHANCE = 1e-4
 
 
@@ -40,7 +44,7 @@ def eye_state(
         hidden += _FACES_SAY_ON_HIDDEN * (faces_hidden - hidden)
     if hidden > 0:
         return "hidden", 0.0
-    return "closed" if closed > 0 else "open", openness
+    return "closed" if closed > _CLOSED_ABOVE else "open", openness
 
 
 def _log_odds(chances: Sequence[float]) -> tuple[float, float]:

@@ -102,7 +102,7 @@ class ITracker(Network):
         undecided = nn.Linear(32, 4)  # until a set with states teaches it otherwise
         for parameter in undecided.parameters():
             nn.init.zeros_(parameter)
-        lids = nn.Sequential(*_head(built[0].values(crop_px), (32,), 0), undecided)
+        lids = nn.Sequential(*_head(built[0].values(crop_px), (32,), 0.0), undecided)
         self.lids = lids if states else None
 
     def signature(self) -> Signature:
