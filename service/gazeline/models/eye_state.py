@@ -8,46 +8,59 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from gazeline.faces.face import Face
+
 if TYPE_CHECKING:
     from gazeline.schema.answer import EyeState
 
 OPEN_FROM_CM = 0.18
 """For weights that have not learnt the state, the least gap between the lids of an open eye."""
 
-_FACES_SAY_ON_CLOSED, _FACES_SAY_ON_HIDDEN = 0.4, 0.6
-_CLOSED_ABOVE = -0.7
-"""In log odds. Training shows far-lowered eyes much more often than life does, which tips an eye
-that is in doubt towards open."""
-
+_FACES_SAY_ON_CLOSED, _FACES_SAY_ON_HIDDEN = 0.3, 0.6
 _LEAST_CHANCE = 1e-4
+
+_LEVEL_PRIOR, _FROM_ABOVE_DEG = 1.5, 18.0
+"""Log odds in favour of closed for a face that is seen level, and the angle at which they end.
+
+An open eye only looks shut to a camera above it. Training shows that view far more often than
+life does, which tips an eye that is in doubt towards open.
+"""
 
 
 def eye_state(
-    openness: float,
-    in_image: bool,
-    chances: Sequence[float] | None = None,
-    faces_chances: Sequence[float] | None = None,
+    face: Face, side: int, openness: float, in_image: bool, chances: Sequence[float] | None
 ) -> tuple["EyeState", float]:
-    """An eye's state, and its openness, which is 0 if it is hidden.
+    """The state of the right (0) or the left eye, and its openness, which is 0 if it is hidden.
 
     Args:
-        chances: of open, closed and hidden, by the gaze network; `faces_chances` by the face's.
+        chances: of open, closed and hidden, if the gaze network has learnt them.
     """
     if not in_image:
         return "hidden", 0.0
     if chances is None:
         return "open" if openness >= OPEN_FROM_CM else "closed", openness
     closed, hidden = _log_odds(chances)
-    if faces_chances is not None:
-        faces_closed, faces_hidden = _log_odds(faces_chances)
+    if face.eye_states is not None:
+        faces_closed, faces_hidden = _log_odds(face.eye_states[side].tolist())
         closed += _FACES_SAY_ON_CLOSED * (faces_closed - closed)
         hidden += _FACES_SAY_ON_HIDDEN * (faces_hidden - hidden)
     if hidden > 0:
         return "hidden", 0.0
-    return "closed" if closed > _CLOSED_ABOVE else "open", openness
+    in_doubt = -_LEVEL_PRIOR < closed <= 0
+    if in_doubt:
+        closed += _LEVEL_PRIOR * (1 - _seen_from_above_deg(face) / _FROM_ABOVE_DEG)
+    return "closed" if closed > 0 else "open", openness
 
 
 def _log_odds(chances: Sequence[float]) -> tuple[float, float]:
     """Of closed against open, and of hidden against both."""
     is_open, closed, hidden = (chance + _LEAST_CHANCE for chance in chances)
     return math.log(closed / is_open), math.log(hidden / (is_open + closed))
+
+
+def _seen_from_above_deg(face: Face) -> float:
+    """How far the nose points below the lens; 0 if the head's pose is unknown."""
+    if face.head is None:
+        return 0
+    below_lens = math.asin(face.origin_cm[1] / math.hypot(*face.origin_cm))
+    return math.degrees(math.asin(face.head.nose[1]) + below_lens)

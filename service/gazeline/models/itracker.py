@@ -53,14 +53,9 @@ class Batch:
         face, learnt = self._faces[row], "state" in outputs
         openness = outputs["openness"][row] if learnt else face.openness
         assert openness is not None, "only the face network's faces reach iTracker"
-        return [
-            Eye(
-                *eye_state(
-                    float(openness[side]),
-                    self._frame.shows(*face.eye_centres_px[side]),
-                    outputs["state"][row, side].tolist() if learnt else None,
-                    None if face.eye_states is None else face.eye_states[side].tolist(),
-                )
-            )
-            for side in (0, 1)
-        ]
+        eyes = []
+        for side, (x, y) in enumerate(face.eye_centres_px.tolist()):
+            chances = outputs["state"][row, side].tolist() if learnt else None
+            in_image = self._frame.shows(x, y)
+            eyes.append(Eye(*eye_state(face, side, float(openness[side]), in_image, chances)))
+        return eyes

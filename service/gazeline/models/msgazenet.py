@@ -52,12 +52,9 @@ class Batch:
 
     def _eye(self, outputs: Tensors, row: int) -> Eye:
         face, patch = self._faces[row // 2], self._patches[row]
-        state, openness = eye_state(
-            float(outputs["openness"][row, 0]),
-            patch.in_image,
-            outputs["state"][row].tolist() if "state" in outputs else None,
-            None if face.eye_states is None else face.eye_states[row % 2].tolist(),
-        )
+        chances = outputs["state"][row].tolist() if "state" in outputs else None
+        gap_cm = float(outputs["openness"][row, 0])
+        state, openness = eye_state(face, row % 2, gap_cm, patch.in_image, chances)
         ray = outlines_px = None
         if state == "open":
             direction = patch.gaze_in_camera(*outputs["gaze"][row].tolist())
