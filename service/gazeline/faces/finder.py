@@ -18,9 +18,9 @@ from gazeline.timing import checkpoint
 _MOST_REJECTIONS = 12
 """At each scale, beyond one for each face wanted. It bounds the work on any texture."""
 
-_WORTH_A_LOOK, _STILL_A_FACE, _A_NEW_FACE = 0.2, 0.85, 0.99
-"""The face network's least confidence. It gives nearly all real faces 0.999, and a dark blob up to
-0.97. A face that was there a frame ago needs less than a new one."""
+_WORTH_A_LOOK, _STILL_A_FACE, _A_NEW_FACE = 0.2, 0.85, 0.995
+"""The face network's least confidence. It gives nearly all real faces 0.999, and a dark blob or a
+cat up to 0.99. A face that was there a frame ago needs less than a new one."""
 
 _LOOKS = 3
 _SETTLED_PX, _FOUND_PX = 6, 3

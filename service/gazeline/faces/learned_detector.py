@@ -19,7 +19,8 @@ CELL_PX = 8
 SMALLEST_SIDE_PX, LARGEST_SIDE_PX = 14, 84
 """The faces that the network knows, by the side of their square in the reduced picture."""
 
-LEAST_LOGIT = -0.5
+LEAST_LOGIT = -0.4
+"""It is low, since the face network rejects a wrong proposal in a third of a millisecond."""
 
 _SIDE_PER_EYES = CROP_CM / EYE_DISTANCE_CM
 _FINEST_FACTOR = 3
@@ -28,8 +29,7 @@ _FINEST_FACTOR = 3
 _WELL_SEEN_PX = 24
 """A smaller face is left to the next scale, which places it better."""
 
-_UPRIGHT_RAD = math.radians(30)
-"""Far more faces are upright in use than in training, so a larger roll is the second choice."""
+_UPRIGHT_RAD, _LEAST_ROLLED_LOGIT = math.radians(30), 0.5
 
 _CLOSEST = 1.4
 """The largest face that is looked for, over the picture's shorter side."""
@@ -52,9 +52,9 @@ class LearnedDetector:
             cells = np.concatenate([self._cells(*tile) for tile in _tiles(picture)])
             found = [
                 Proposal(np.array([x + 0.5, y + 0.5]) * factor - 0.5, side * factor, each)
-                for x, y, side, roll in _merged(cells)
+                for logit, x, y, side, roll in _merged(cells)
                 if side >= _WELL_SEEN_PX or not levels
-                for each in ((roll,) if abs(roll) < _UPRIGHT_RAD else (0.0, roll))
+                for each in _rolls(roll, logit)
             ]
             yield sorted(found, key=lambda proposal: -proposal.side_px)
 
@@ -106,12 +106,19 @@ def _tiles(picture: Pixels) -> Iterator[tuple[Pixels, int, int]]:
         yield picture[top : top + _TILE_PX, left : left + _TILE_PX], left, top
 
 
-def _merged(cells: Floats) -> Iterator[tuple[float, float, float, float]]:
-    """The x, y, side and roll of each face, as the mean of the cells that agree on it."""
+def _rolls(roll_rad: float, logit: float) -> tuple[float, ...]:
+    """Far more faces are upright in use than in training, so a large roll is the second choice."""
+    if abs(roll_rad) < _UPRIGHT_RAD:
+        return (roll_rad,)
+    return (0.0, roll_rad) if logit > _LEAST_ROLLED_LOGIT else (0.0,)
+
+
+def _merged(cells: Floats) -> Iterator[tuple[float, float, float, float, float]]:
+    """Each face's best logit, and its mean x, y, side and roll over the cells that agree on it."""
     while len(cells):
-        _, x, y, side, _, _ = cells[cells[:, 0].argmax()].tolist()
+        logit, x, y, side, _, _ = cells[cells[:, 0].argmax()].tolist()
         same = np.hypot(cells[:, 1] - x, cells[:, 2] - y) <= 0.3 * side
         weights = np.exp(cells[same, 0] / 2)
         _, x, y, side, cos, sin = (weights @ cells[same] / weights.sum()).tolist()
-        yield x, y, side, math.atan2(sin, cos)
+        yield logit, x, y, side, math.atan2(sin, cos)
         cells = cells[~same]

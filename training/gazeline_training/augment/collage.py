@@ -71,7 +71,7 @@ def _free_place(placed: Floats, side: float, random: np.random.Generator) -> Flo
     faces = placed[placed[:, 2] > 0]
     apart = np.linalg.norm(centres[:, None] - faces[:, :2], axis=2)
     free = centres[(apart > 0.8 * side + 0.3 * faces[:, 2]).all(1)]
-    return free[0] if len(free) else None
+    return np.asarray(free[0]) if len(free) else None
 
 
 def _paste(

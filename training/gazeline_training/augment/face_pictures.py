@@ -90,7 +90,7 @@ def _add_sunglasses(
         seen = cv2.warpAffine(other, warp, _SHAPE, borderMode=cv2.BORDER_REFLECT)
         own = cv2.ellipse(np.zeros(_SHAPE, np.uint8), lens, 255, -1, cv2.LINE_AA)
         cv2.copyTo(seen, own, reflection)
-        shape |= own
+        np.bitwise_or(shape, own, out=shape)
     _paste(
         picture, cv2.convertScaleAbs(reflection, alpha=strength, beta=random.uniform(0, 20)), shape
     )
@@ -112,7 +112,9 @@ def _crop_tightly(picture: Pixels, points: Floats, random: np.random.Generator) 
 def _make_decoy(picture: Pixels, random: np.random.Generator) -> None:
     """Symmetry, and two spots above a third, are what animals and things share with faces."""
     middle = FACE_VIEW_PX // 2
-    picture[:] = np.roll(np.rot90(picture, random.integers(4)), random.integers(-40, 40, 2), (0, 1))
+    picture[:] = np.roll(
+        np.rot90(picture, int(random.integers(4))), random.integers(-40, 40, 2), (0, 1)
+    )
     if random.random() < _MIRRORED:
         picture[:, middle:] = picture[:, middle - 1 :: -1]
     if random.random() > _SPOTTED:

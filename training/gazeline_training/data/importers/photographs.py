@@ -86,9 +86,9 @@ def _panorama_rows(path: Path, random: np.random.Generator) -> Iterator[Row]:
     light = _read_exr(path)
     height, width = light.shape
     for _ in range(_ROWS_PER_PANORAMA):
-        centre = random.uniform((0, 0.3 * height), (width, 0.7 * height))
-        warp = cv2.getRotationMatrix2D(centre, random.normal(0, 25), random.uniform(0.8, 2))
-        warp[:, 2] += FACE_VIEW_PX / 2 - centre
+        x, y = random.uniform((0, 0.3 * height), (width, 0.7 * height))
+        warp = cv2.getRotationMatrix2D((x, y), random.normal(0, 25), random.uniform(0.8, 2))
+        warp[:, 2] = warp[:, 2] + (FACE_VIEW_PX / 2 - x, FACE_VIEW_PX / 2 - y)
         part = cv2.warpAffine(light, warp, (FACE_VIEW_PX,) * 2, borderMode=cv2.BORDER_REFLECT)
         exposed = part / (np.median(part) + 1e-4) * np.exp(random.normal(-1.5, 0.6))
         grey = cv2.convertScaleAbs((exposed / (1 + 0.5 * exposed)) ** 0.45, alpha=255)
