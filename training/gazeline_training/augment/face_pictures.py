@@ -69,7 +69,7 @@ def _add_mask(picture: Pixels, points: Floats, other: Pixels, random: np.random.
     level = random.choice([random.uniform(5, 45), random.uniform(45, 250)])
     pattern = random.random() ** 4
     cloth = cv2.convertScaleAbs(np.roll(other, 70, 1), alpha=pattern, beta=level * (1 - pattern))
-    _paste(picture, cloth, shape)
+    paste(picture, cloth, shape)
 
 
 def _add_sunglasses(
@@ -91,7 +91,7 @@ def _add_sunglasses(
         own = cv2.ellipse(np.zeros(_SHAPE, np.uint8), lens, 255, -1, cv2.LINE_AA)
         cv2.copyTo(seen, own, reflection)
         np.bitwise_or(shape, own, out=shape)
-    _paste(
+    paste(
         picture, cv2.convertScaleAbs(reflection, alpha=strength, beta=random.uniform(0, 20)), shape
     )
     level, thickness = 220 * random.random() ** 3, int(random.integers(1, 4))
@@ -143,6 +143,7 @@ def _make_decoy(picture: Pixels, random: np.random.Generator) -> None:
     picture[:] = cv2.GaussianBlur(spots, (0, 0), random.uniform(0.5, 1.5))
 
 
-def _paste(picture: Pixels, patch: Pixels, shape: Pixels) -> None:
+def paste(picture: Pixels, patch: Pixels, shape: Pixels) -> None:
+    """Blend the patch in, by the levels of `shape`."""
     alpha = shape.astype(np.float32) / 255
     picture[:] = cv2.blendLinear(patch, picture, alpha, 1 - alpha)

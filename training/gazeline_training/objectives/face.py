@@ -8,9 +8,10 @@ from torch.nn import functional
 
 from gazeline.faces.face import EYE_CORNERS
 from gazeline.faces.landmarks import CROP_CM, CROP_PX
-from gazeline_training.augment.face_pictures import PX_PER_CM, generator, varied_faces
+from gazeline_training.augment.face_pictures import PX_PER_CM, FacePictures, generator, varied_faces
 from gazeline_training.augment.placement import Placement
 from gazeline_training.augment.sampler import Sampler
+from gazeline_training.augment.sunglasses import has_dark_eyes, wear_sunglasses
 from gazeline_training.augment.webcam import covered, cut_off, through_webcam, unevenly_lit
 from gazeline_training.data.rows import FACE_VIEW_PX, HIDDEN, UNKNOWN
 from gazeline_training.objectives.base import (
@@ -35,12 +36,16 @@ _MIRRORED = [
 ]
 _WELL_PLACED_STEP = CROP_CM * PX_PER_CM / CROP_PX
 _SIZE = (CROP_PX, CROP_PX)
+_SUNGLASSES_SHARE = 0.17
 _REPEATED_SHARE = 0.2
 """So many rows are shown again from a nearby crop. The two must agree, or a stream would jitter."""
 
 
 class FaceObjective(Objective):
-    """Confidence, landmarks, head pose, size, and each eye's openness and state."""
+    """Confidence, landmarks, head pose, size, and each eye's openness and state.
+
+    With `sunglasses` among the `augmentations`, many more faces wear them, and of more kinds.
+    """
 
     kind, criterion = "faces", "eye_centre_pct"
     columns = ("image", "present", "landmarks", "view_from_head", "openness", "state")
@@ -52,13 +57,18 @@ class FaceObjective(Objective):
         self._mirrored = torch.tensor(_MIRRORED, device=device)
         self._corners = torch.tensor(EYE_CORNERS, device=device)
         self._luma = torch.tensor([0.299, 0.587, 0.114], device=device)
+        self._more_sunglasses = "sunglasses" in (setup.augmentations or ())
         self._state_weights = torch.tensor([1.0, 2.0, 1.0], device=device)
 
     def augment(self, batch: Batch) -> Batch:
         pictures, count = varied_faces(batch, generator()), len(batch["image"])
+        doubtful = torch.zeros(count, 1, dtype=torch.bool, device=self.setup.device)
+        if self._more_sunglasses:
+            doubtful[_put_on_sunglasses(pictures, batch)] = True
         stored = {name: column for name, column in batch.items() if name != "image"} | {
             "grey": torch.from_numpy(pictures.grey).to(self.setup.device),
             "state": torch.from_numpy(pictures.states).to(self.setup.device),
+            "doubtful": doubtful,
         }
         order = torch.arange(count + int(_REPEATED_SHARE * count), device=self.setup.device) % count
         rows = {name: column[order] for name, column in stored.items()}
@@ -77,7 +87,7 @@ class FaceObjective(Objective):
             "face": cut_off(grey, sampler, 0.04),
             "present": rows["present"] * ~missed,
             "state": torch.where(covering > 0.95, HIDDEN, labels["state"]),
-            "half_covered": (covering > 0.1) & (covering <= 0.95),
+            "doubtful": rows["doubtful"] | ((covering > 0.1) & (covering <= 0.95)),
             "repeats": order[count:],
             "covered": cover.amax((1, 2, 3)) > 0,
         }
@@ -134,7 +144,7 @@ class FaceObjective(Objective):
             openness, wanted, reduction="none"
         )
         return weighted_mean(
-            1.5 * surprise + 0.7 * gap * known, batch["present"][:, None] * ~batch["half_covered"]
+            1.5 * surprise + 0.7 * gap * known, batch["present"][:, None] * ~batch["doubtful"]
         )
 
     def _unsteadiness(self, misses: Tensor, axis_misses: Tensor, batch: Batch) -> Tensor:
@@ -160,6 +170,19 @@ class FaceObjective(Objective):
 
     def _eye_centres(self, landmarks: Tensor) -> Tensor:
         return landmarks[:, self._corners].view(-1, 2, 2, 2).mean(2)
+
+
+def _put_on_sunglasses(pictures: FacePictures, batch: Batch) -> list[int]:
+    """On some of the faces. Gives the rows of unlabelled portraits that may have their own."""
+    random, landmarks, doubtful = generator(), batch["landmarks"].cpu().numpy(), []
+    for row in batch["present"].nonzero().flatten().tolist():
+        grey, states = pictures.grey[row], pictures.states[row]
+        if random.random() < _SUNGLASSES_SHARE and HIDDEN not in states:
+            wear_sunglasses(grey, landmarks[row], random.choice(pictures.grey), random)
+            states[:] = HIDDEN
+        elif UNKNOWN in states and has_dark_eyes(grey, landmarks[row]):
+            doubtful.append(row)
+    return doubtful
 
 
 def _random_placement(sampler: Sampler, count: int) -> tuple[Placement, Tensor]:
