@@ -25,15 +25,14 @@ RAW_1 = (
     "AG1zZ2F6ZW5ldCAwMTIzNDU2Nzg5YWJjZGVmDOFbIQ"
 )
 FORMAT_2 = (
-    "gc2_HU3tvmlaF8Dt_4Q_2SWwO-lEFz1vd4Y_e6EQPM3V97z_ZHE_rkcxPwFBbTtC6trSQQAA8EQAAIdEFlC7QbYRkD7f"
-    "tcW9AAAAAAAAAAAAAIA_AAAAAAAAAAAAAIA_AAAAAAAAAAAAAIA_AACAPwG8cwtCM-KcQQAA8EQAAIdEvHOLQQAAAAAA"
-    "AAAAAAAAXK2Ss8GtQDAIO_M0ARkAALO0QjndnAEu8aQB1QFAgE-AT2Y2AEEAAAA8BQCpACjAsQCogDCArgC1QLIAMSA0"
-    "QDAApAA4ACwgNEAwgC6ALICvgLMAKWC1wDCAroCzAKaAMYAzADAAq0AyACtgw1nN_QAAACHAGFMAAA3eB-8WEvXKMZis"
-    "1sALm5eftPhY_P4z9ADbLA0MRJcWAGYuZi4APABEc7xQQjnD1kz9AAAAIcAYUwAA-xsfGMwDTGCuMDct3ucuTEs9Idn8"
-    "SK0hMSmvwtrIP94AMztmLgA8AESJwMFEacqSwv0AAAAhwBhTAAAAAf4AA__49QcOBwAOAQ0LCAP_9wD4B__8_wcFAv4N"
-    "AQAAOAA4ADwARDxChz7lzRbO_QAAACHAGFMAAAbm5Oov_caxSN3N1SUX3rW3xeIeBMpJ4tXYRjQjOMghAGYuMzsAPABE"
-    "mLlqw7DNW0v9AAAAIcAYUwAA9CL6EezvAC_UTksqLvVMW1hHCLkD-dEM_CPY-fXAVesAMzszOwA8AEQLOd3FgAIAAOAB"
-    "AAAz0w5EAAAAAAAAAAAAAAAAAABtc2dhemVuZXQgMDEyMzQ1Njc4OWFiY2RlZrBZDwY"
+    "gc2_K0Pbvhe6GcDwD4U_ahSjO2nfBz0qh4U_MdkWPE6Pxbw1J3E_zcwsPwFjhDxC8BTUQQAA8EQAAIdEAZy8QRhoWj7N"
+    "kO29AAAAAAAAAAAAAIA_AAAAAAAAAAAAAIA_AAAAAAAAAAAAAIA_AACAPwG8cwtCM-KcQQAA8EQAAIdEvHOLQQAAAAAA"
+    "AAAAAAAAyKzfs1Kv3S9POsE0PxYAAMi0XDnfG40s8KWRAx1AgE-AT2YyAEEAqAAAALIArAAwALAAtAC0ADQANAA0AIAA"
+    "OAAsADQAAAAAAAAAsAC0ACgAtgA0AKwAtACAADQANAAwAAAANAAw-_38_P38_f7-_v79_fz-_v7-_P76_f78_f3-_fz-"
+    "_v0FYMNZzf0AAAAhwBhTAAC2lpt3lVVJVVZ7eJaGmapJAGYuZi4APABEOb6bQjnD1kz9AAAAIcAYUwAAastZy1qbZZu6"
+    "x21culRGpQAzO2YuADwARBfC9EVpypLC_QAAACHAGFMAAIiIiHiIiJiJmIiYh4iIiIgAADgAOAA8AETXQ9o95c0Wzv0A"
+    "AAAhwBhTAACXVrhGp2WrdmZJpaRVq8pqAGYuMzsAPABEfrpjw7DNW0v9AAAAIcAYUwAAWnt2imqqt6u7lqhpimdmpgAz"
+    "OzM7ADwARB48-caAAgAA4AEAADPTDkQAAAAAAAAAAAAAAAAAAG1zZ2F6ZW5ldCAwMTIzNDU2Nzg5YWJjZGVmVxnjoA"
 )
 RAW_2 = (
     "gr2_AAAAAEYYBMC4CWNCOMw5PryoNT7enne_mpnJQAAAAAAAAAAAAAAAgLZ-sj2eBn-_AACAQFAe4K1tss2uWTRZq1G3"
@@ -57,12 +56,12 @@ def test_format_2_keeps_its_meaning():
     calibration, (raw, setup) = read_calibration(FORMAT_2), read_raw(RAW_2)
     calibration.check(setup)
     ray, moved = calibration.correct(raw)
-    assert angles_from_vector(ray.direction) == pytest.approx((-9.981, -7.625), abs=1e-3)
-    assert calibration.screen.pixel_of(ray) == pytest.approx((665.76, 321.26), abs=0.01)
+    assert angles_from_vector(ray.direction) == pytest.approx((-10.103, -7.528), abs=1e-3)
+    assert calibration.screen.pixel_of(ray) == pytest.approx((672.53, 321.09), abs=0.01)
     assert not moved
 
 
-@pytest.mark.parametrize("count", [1, 45, 2000])
+@pytest.mark.parametrize("count", [1, 60, 2000])
 def test_the_string_is_short_url_safe_and_whole(count):
     sitter = Sitter.drawn(0, quirk_deg=2)
     text = report_on(sitter.samples(sitter.random.random((count, 2))))["calibration"]

@@ -12,8 +12,8 @@ import numpy as np
 from gazeline.calibration.model import Memory
 from gazeline.calibration.physical import CAUSES, FURTHEST, PhysicalModel, Prior
 from gazeline.calibration.residual import Kernel, Residual
+from gazeline.calibration.rows import MOST_REMEMBERED, as_stored
 from gazeline.calibration.samples import Samples, clustered
-from gazeline.calibration.text import MOST_REMEMBERED, as_stored
 from gazeline.geometry.arrays import Floats
 
 USUAL_NOISE_DEG = 2.0

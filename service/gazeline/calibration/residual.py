@@ -9,7 +9,7 @@ import numpy as np
 from gazeline.calibration.samples import Samples, squared_distances
 from gazeline.geometry.arrays import Floats
 
-_FEATURE_LENGTH, _HEAD_LENGTH_DEG, _PLACE_LENGTH_CM = 1.0, 30.0, 30.0
+_FEATURE_LENGTH, _HEAD_LENGTH_DEG, _PLACE_LENGTH_CM = 1.2, 30.0, 30.0
 """How far apart two faces may be and still err alike. Features count in their own spread."""
 
 _POSTURE_SHARE, _POSTURE_SHARPNESS = 0.2, 2.5
@@ -38,11 +38,8 @@ class Kernel:
     @classmethod
     def of(cls, samples: Samples) -> "Kernel":
         """The one for this person. If their features do not vary, they are ignored."""
-        weights = np.sqrt(samples.weight)[:, None] * ~np.isnan(samples.features)
-        shares = weights / np.maximum(weights.sum(0), 1e-12)
-        features = np.nan_to_num(samples.features)
-        centre = (shares * features).sum(0)
-        spread = math.sqrt((shares * (features - centre) ** 2).sum())
+        centre, variance = samples.feature_moments()
+        spread = math.sqrt(variance.sum())
         length = _FEATURE_LENGTH * spread if spread > 1e-4 else math.inf
         return cls(
             centre, length, _HEAD_LENGTH_DEG, _PLACE_LENGTH_CM, _POSTURE_SHARE, _POSTURE_SHARPNESS

@@ -15,6 +15,7 @@ PIXEL, POINT, ANGLE = range(3)
 """The kinds of target."""
 
 _USUAL_UNCERTAINTY_DEG = 4.0
+_LIGHTEST = 1e-6
 _MOST_TARGETS_A_REQUEST = 16
 """A moving dot has hundreds, but they are one short sitting."""
 
@@ -75,6 +76,13 @@ class Samples:
     def __add__(self, other: "Samples") -> "Samples":
         return Samples(*map(np.concatenate, zip(self._columns, other._columns, strict=True)))
 
+    def feature_moments(self) -> tuple[Floats, Floats]:
+        """The mean and the variance (FEATURES,) of what is known, or zeros."""
+        weights = np.sqrt(self.weight)[:, None] * ~np.isnan(self.features)
+        shares, features = weights / np.maximum(weights.sum(0), 1e-12), np.nan_to_num(self.features)
+        mean = (shares * features).sum(0)
+        return mean, (shares * (features - mean) ** 2).sum(0)
+
     def to_targets(self, screen: Screen | None, distance_scale: float) -> Floats:
         """Vectors (n, 3) from the eyes to the targets."""
         places = self._places
@@ -105,7 +113,7 @@ class Samples:
             features,
             self.kind[members.argmax(1)],
             shares @ self.target,
-            total,
+            np.maximum(total, _LIGHTEST),
             shares @ self.age,
         )
 

@@ -14,42 +14,21 @@ import numpy as np
 from gazeline.calibration.encoding import seal, unseal
 from gazeline.calibration.model import Calibration, Memory
 from gazeline.calibration.physical import CAUSES, FURTHEST, PhysicalModel, Prior
-from gazeline.calibration.raw import FEATURES
 from gazeline.calibration.residual import Kernel, Residual
-from gazeline.calibration.samples import ANGLE, Samples
+from gazeline.calibration.rows import pack_rows, unpack_rows
 from gazeline.calibration.setup import Setup
 from gazeline.errors import BadCalibration
-from gazeline.geometry.arrays import Floats
 from gazeline.geometry.screen import Screen
 
-MOST_REMEMBERED = 45
-"""As many samples as fit into 4,000 characters."""
-
 _PERSON, _SCREEN = struct.Struct("<10f?"), struct.Struct("<7f")
-_MEMORY = struct.Struct(f"<???{CAUSES}ef4efB")
-_CENTRE = np.dtype(("<f2", FEATURES))
-_ROW = np.dtype(
-    [
-        ("read_deg", "<f2", 2),
-        ("head_deg", "i1", 2),
-        ("origin_cm", "<f2", 3),
-        ("roll_deg", "<f2"),
-        ("features", "i1", FEATURES),
-        ("kind", "u1"),
-        ("target", "<f2", 2),
-        ("weight", "<f2"),
-        ("age", "<f2"),
-        ("coefficients_deg", "<f2", 2),
-    ]
-)
-_UNKNOWN, _LARGEST_HALF = -128, 60_000
+_MEMORY = struct.Struct(f"<???{CAUSES}ef4e")
 
 _OFFSET, _GAIN, _LEAK, _HEAD, _SCALE = (-200, 200), (0.2, 5), (-2, 2), (-4, 4), (0.1, 10)
 _CM, _PX, _PLACE, _TILT = (1e-5, 1e4), (1, 1e5), (-1e4, 1e4), (-60, 60)
 _PERSON_RANGES = (_OFFSET, _OFFSET, _GAIN, _LEAK, _LEAK, _GAIN, _HEAD, _HEAD, _SCALE, _SCALE)
 _SCREEN_RANGES = (_CM, _CM, _PX, _PX, _PLACE, _PLACE, _TILT)
 _LENGTHS = (1e-5, math.inf), (1, 1e3), (1, 1e3), (0, 100), (0, 100)
-_MEMORY_RANGES = (*[(-FURTHEST, FURTHEST)] * CAUSES, *_LENGTHS, (1e-7, 1e4))
+_MEMORY_RANGES = (*[(-FURTHEST, FURTHEST)] * CAUSES, *_LENGTHS)
 """Wider than any fit, and narrow enough that a forged string still gives finite answers."""
 
 
@@ -57,7 +36,6 @@ def write_calibration(calibration: Calibration) -> str:
     """The string, in format 2."""
     assert calibration.memory, "only a fit is written"
     prior, residual = calibration.memory.prior, calibration.memory.residual
-    rows, centre, step = _pack_rows(residual.samples, residual.coefficients_deg)
     parts = (
         _pack_physical(calibration.physical, calibration.uncertainty_scale),
         _pack_physical(prior.usual, 1),
@@ -65,9 +43,9 @@ def write_calibration(calibration: Calibration) -> str:
             *(prior.size_known, prior.place_known, prior.fitted),
             *calibration.memory.deviations,
             *astuple(residual.kernel)[1:],
-            *(step, len(rows)),
         ),
-        centre.tobytes() + rows.tobytes() + calibration.setup.pack(),
+        pack_rows(residual.samples, residual.coefficients_deg),
+        calibration.setup.pack(),
     )
     return seal("gc2", b"".join(parts))
 
@@ -89,33 +67,17 @@ def read_calibration(text: str) -> Calibration:
         ) from None
 
 
-def as_stored(samples: Samples) -> Samples:
-    """The samples as a string will hold them, so that a fit to them survives the rounding."""
-    return _unpack_rows(*_pack_rows(samples, np.zeros(2)))
-
-
 def _unpack(payload: io.BytesIO, version: int) -> Calibration:
     physical, uncertainty_scale = _unpack_physical(payload)
     if version == 1:
         return Calibration(Setup.unpack(payload.read(), version), physical, uncertainty_scale)
     usual, _ = _unpack_physical(payload)
-    size_known, place_known, fitted, *numbers, count = _MEMORY.unpack(payload.read(_MEMORY.size))
-    *numbers, step = _within(numbers, _MEMORY_RANGES)
-    [centre] = np.frombuffer(payload.read(_CENTRE.itemsize), _CENTRE, 1)
-    rows = np.frombuffer(payload.read(count * _ROW.itemsize), _ROW, count)
+    size_known, place_known, fitted, *numbers = _MEMORY.unpack(payload.read(_MEMORY.size))
+    _within(numbers, _MEMORY_RANGES)
+    samples, coefficients_deg = unpack_rows(payload)
     setup = Setup.unpack(payload.read(), version)
-    if not (
-        0 < count <= MOST_REMEMBERED
-        and np.isfinite(centre).all()
-        and all(np.isfinite(rows[name]).all() for name in _ROW.names or ())
-        and min(rows["weight"].min(), rows["origin_cm"][:, 2].min()) > 0
-        and rows["age"].min() >= 0
-        and rows["kind"].max() <= ANGLE
-    ):
-        raise ValueError("no such samples")
-    samples = _unpack_rows(rows, centre, step)
-    kernel = Kernel(Kernel.of(samples).centre, *numbers[CAUSES:])
-    residual = Residual(samples, kernel, rows["coefficients_deg"].astype(float))
+    kernel = Kernel(samples.feature_moments()[0], *numbers[CAUSES:])
+    residual = Residual(samples, kernel, coefficients_deg)
     prior = Prior(usual, setup.lens_known, size_known, place_known, fitted)
     return Calibration(
         setup, physical, uncertainty_scale, Memory(prior, np.array(numbers[:CAUSES]), residual)
@@ -141,35 +103,6 @@ def _unpack_physical(payload: io.BytesIO) -> tuple[PhysicalModel, float]:
         width, height, columns, rows, x, y, tilt = _within(numbers, _SCREEN_RANGES)
         model = replace(model, screen=Screen((width, height), (columns, rows), (x, y), tilt))
     return model, uncertainty
-
-
-def _pack_rows(samples: Samples, coefficients_deg: Floats) -> tuple[Floats, Floats, float]:
-    """The rows, and the centre and the step of their features.
-
-    Both lie on a grid of a power of two, so that storing a row again does not move it.
-    """
-    known = np.nan_to_num(samples.features)
-    middle = Kernel.of(samples).centre
-    reach = np.where(np.isnan(samples.features), 0, abs(known - middle)).max()
-    step = 2.0 ** math.ceil(math.log2(max(reach / 126, abs(middle).max() / 2000, 1e-6)))
-    centre = (np.round(middle / step) * step).astype(_CENTRE.base)
-    columns = vars(samples) | {
-        "features": np.nan_to_num(np.round((samples.features - centre) / step), nan=_UNKNOWN),
-        "head_deg": samples.head_deg.round().clip(-127, 127),
-        "coefficients_deg": coefficients_deg,
-    }
-    rows = np.zeros(len(samples), _ROW)
-    for name in _ROW.names or ():
-        rows[name] = np.clip(columns[name], -_LARGEST_HALF, _LARGEST_HALF)
-    return rows, centre, step
-
-
-def _unpack_rows(rows: Floats, centre: Floats, step: float) -> Samples:
-    columns = {name: rows[name].astype(float) for name in (_ROW.names or ())[:-1]}
-    steps = columns["features"]
-    return Samples(
-        **columns | {"features": np.where(steps == _UNKNOWN, np.nan, centre + steps * step)}
-    )
 
 
 def _within(numbers: list[float], ranges: tuple[tuple[float, float], ...]) -> list[float]:
