@@ -40,7 +40,9 @@ def everyone(folder, kind, columns):
 
 def test_aeri_learns_and_records_how(frozen_set, tmp_path):
     record = train(Run("aeri", frozen_set, tmp_path, seed=5, epochs=8, batch_size=16))
-    assert record["validation"]["eyeball_iou"] > 0.4
+    objective = objective_for("aeri", Setup("compact", CPU, tmp_path))
+    rows = everyone(frozen_set, objective.kind, objective.columns)
+    assert figures_of(objective, weights.load(tmp_path, "aeri").module, rows)["eyeball_iou"] > 0.4
     assert record["seed"] == 5
     assert (record["data"]["people"], record["data"]["validation_people"]) == (15, 1)
     assert record == weights.load(tmp_path, "aeri").record

@@ -44,7 +44,8 @@ def teacher_loss(found: Tensor, taught: Tensor, true: Tensor, seen: Tensor) -> T
 
 def lids_loss(openness: Tensor, chances: Tensor, true_openness: Tensor, state: Tensor) -> Tensor:
     """Of openness (m,) and the states' chances (m, 3), for the eyes whose state is known."""
-    surprise = functional.nll_loss((chances + 1e-6).log(), state.clamp(min=0), reduction="none")
+    true = state[:, None] == torch.arange(chances.shape[1], device=state.device)
+    surprise = -((chances + 1e-6).log() * true).sum(1)  # none for weights that give no state
     losses = (
         0.15 * functional.smooth_l1_loss(openness, true_openness, reduction="none", beta=0.05)
         + 0.1 * functional.binary_cross_entropy(openness, true_openness, reduction="none")
