@@ -71,7 +71,9 @@ def test_leave_one_out_on_mpiigaze(command, tmp_path):
     assert {name: one["pictures"] for name, one in found["by"]["person"].items()} == dict.fromkeys(
         ("p00", "p01", "p02"), 16
     )
-    assert min(found["pitch_slope"], found["yaw_slope"]) > 0.3
+    assert found["pitch_slope"] == pytest.approx(0.8, abs=0.08)
+    assert found["yaw_slope"] == pytest.approx(0.88, abs=0.08)
+    assert found["error_deg"] < 3.7
     for fold in (1, 2, 3):
         data = weights.load(tmp_path / f"out/fold-{fold}", "msgazenet").record["data"]
         assert (data["people"], data["validation_people"]) == (2, 2)
@@ -107,7 +109,8 @@ def test_rendered_frames_end_to_end(command, rendered_set, tmp_path):
     [labels] = (json.loads(path.read_text()) for path in rendered_set.glob("frames/*.json"))
     for model, found in json.loads((tmp_path / "report.json").read_text()).items():
         assert set(found["by"]) == {"skin_tone", "spectacles"}
-        assert found["answered"] > 0.5
+        assert found["answered"] == 1
+        assert found["error_deg"] < 3.6
         rows = csv.DictReader((tmp_path / f"{model}.csv").read_text().splitlines())
         for row, label in zip(rows, labels, strict=True):
             for name in ("x_cm", "y_cm", "pitch_deg", "yaw_deg") if row["error_deg"] else ():

@@ -53,7 +53,7 @@ def test_the_served_answer_has_learnt_from_the_frames(tuned, model):
         - gazeline.predict(image, model=model, **options)["faces"][0]["gaze"]["pitch_deg"]
         for image in images
     ]
-    assert np.mean(rises) > SQUINT_DEG / 3
+    assert np.mean(rises) > 0.7 * SQUINT_DEG
     assert (
         "fine-tuned on 14 pictures of 1 person from the user's own frames"
         in server.http.get("/models").text
@@ -68,6 +68,8 @@ def test_closed_eyes_are_not_forgotten(tuned, shape):
     before = gazeline.predict(image, focal_px=520)["faces"][0]["eyes"]
     for side, eye in server.face(image, focal_px=520)["eyes"].items():
         assert eye["openness"] < before[side]["openness"] + 0.1
+    for model in ("msgazenet", "itracker"):
+        assert server.face(image, model=model, focal_px=520)["gaze"] is None
 
 
 @pytest.mark.parametrize("network", ["msgazenet", "itracker"])
@@ -90,7 +92,7 @@ def test_a_service_and_a_folder_of_models_evaluate_alike(command, tuned):
     for model in ("msgazenet", "itracker"):
         errors = [report[model]["error_deg"] for report in reports]
         assert errors[0] == pytest.approx(errors[1], abs=0.02)
-        assert errors[0] < SQUINT_DEG
+        assert errors[0] < 4.2
 
 
 def test_a_run_that_only_does_harm_keeps_the_starting_weights(tmp_path):
@@ -115,7 +117,8 @@ def test_each_paper_preset_takes_a_step_and_exports(tmp_path):
         ("msgazenet", "faces", None),
         ("itracker", "faces", resnet),
     ]:
-        record = train(Run(network, tmp_path / data, out, "paper", epochs=1, imagenet=start))
+        short = {"epochs": 1, "learning_rate": 1e-6, "imagenet": start}
+        record = train(Run(network, tmp_path / data, out, "paper", **short))
         assert (record["preset"], record["steps"]) == ("paper", 1)
     trunk = weights.load(out, "itracker").module.grid
     assert torch.allclose(trunk.conv1.weight, state["conv1.weight"], atol=2e-3)

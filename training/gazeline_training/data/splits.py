@@ -8,7 +8,7 @@ import json
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -60,12 +60,18 @@ def write_members(folder: Path, members: Sequence[Member]) -> None:
     (folder / "people.json").write_text(json.dumps([member._asdict() for member in members]))
 
 
-def read_members(folder: Path, kind: Kind) -> dict[int, Member]:
-    """By number, those who have rows of this kind. A rendered person's name is that number."""
+def read_description(folder: Path) -> dict[str, Any]:
+    """What a set says of itself."""
     if not (folder / "set.json").is_file():
         raise FileNotFoundError(
             f"{folder} is not a set: make one with `gazeline-train import` or `render`"
         )
+    return dict(json.loads((folder / "set.json").read_text()))
+
+
+def read_members(folder: Path, kind: Kind) -> dict[int, Member]:
+    """By number, those who have rows of this kind. A rendered person's name is that number."""
+    read_description(folder)
     numbers, path = people_in(folder, kind), folder / "people.json"
     if not path.exists():
         return {number: Member(str(number)) for number in numbers}

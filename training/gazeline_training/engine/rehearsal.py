@@ -1,4 +1,4 @@
-"""A few rendered eyes, some of them closed, that fine-tuning mixes into every batch.
+"""A few rendered eyes, some of them closed or hidden, that fine-tuning mixes into every batch.
 
 People record themselves with open eyes, and a network that sees nothing else forgets what a blink
 looks like. `python -m gazeline_training.engine.rehearsal SET` picks them from a rendered set.
@@ -16,7 +16,6 @@ from gazeline_training.data.rows import (
     OPEN,
     read_shard,
     shard_paths,
-    states_from_openness,
 )
 from gazeline_training.objectives.base import Batch
 from gazeline_training.objectives.msgazenet import GazeObjective
@@ -36,7 +35,6 @@ class Rehearsal:
             columns = dict(stored)
         strip = np.asarray(cv2.imdecode(columns.pop("jpeg"), cv2.IMREAD_GRAYSCALE))
         columns["image"] = strip.reshape(-1, *EYE_VIEW_SIZE[::-1])
-        columns.setdefault("state", states_from_openness(columns["openness"]))
         self._rows = {name: torch.from_numpy(column).to(device) for name, column in columns.items()}
         is_open = self._rows["state"] == OPEN
         self._odds = torch.where(is_open, 1 - _CLOSED_SHARE, _CLOSED_SHARE)

@@ -1,6 +1,5 @@
 """The training loop: resumable, and validated on people it does not learn from."""
 
-import json
 import math
 import time
 from collections import defaultdict
@@ -15,7 +14,7 @@ from torch import nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from gazeline_training.data.loading import Rows
-from gazeline_training.data.splits import read_members, training_and_validation
+from gazeline_training.data.splits import read_description, read_members, training_and_validation
 from gazeline_training.engine import finetune
 from gazeline_training.engine.checkpoint import Checkpoint, Progress, Stateful
 from gazeline_training.engine.features import fit_projection
@@ -103,9 +102,9 @@ class _Trainer:
         preset = run.preset or (start.record["preset"] if start else "compact")
         self.record: dict[str, Any] = {"preset": preset, "seed": run.seed}
         self.network = self._network(preset, start)
+        self.adapting = start is not None and read_description(run.data)["source"] != "renders"
         self.objective = self._objective(preset)
         self.training, self.validation = self._rows()
-        self.adapting = start is not None and self.record["data"]["source"] != "renders"
         self.settings = self._hyperparameters(start is not None)
         self.record["hyperparameters"] = asdict(self.settings) | {
             "steps": run.steps,
@@ -205,7 +204,7 @@ class _Trainer:
             self.record["aeri_sha256"] = weights.load(run.out, "aeri").digest
         if run.teacher:
             self.record["teacher_sha256"] = weights.load(run.teacher, run.network).digest
-        setup = Setup(preset, self.device, run.out, run.teacher, run.augmentations)
+        setup = Setup(preset, self.device, run.out, run.teacher, run.augmentations, self.adapting)
         return objective_for(run.network, setup)
 
     def _rows(self) -> tuple[Rows, Rows]:
@@ -220,7 +219,7 @@ class _Trainer:
             people[folder] = [n for n, one in others.items() if one.split not in ("val", "test")]
             count += len({others[n].name for n in people[folder]})
         training = Rows(people, kind, columns, self.device)
-        about, *further = (json.loads((folder / "set.json").read_text()) for folder in people)
+        about, *further = map(read_description, people)
         self.record["data"] = about | {
             "also": further,
             "people": count,

@@ -54,6 +54,7 @@ class Setup:
         folder: holds the trained networks that this one works behind.
         teacher: holds weights whose answers are a second target.
         augmentations: which of a paper's augmentations to use; None for all.
+        adapting: trained weights are being fine-tuned on an imported set.
     """
 
     preset: str
@@ -61,6 +62,7 @@ class Setup:
     folder: Path
     teacher: Path | None = None
     augmentations: Sequence[str] | None = None
+    adapting: bool = False
 
     @property
     def from_paper(self) -> bool:

@@ -70,8 +70,9 @@ class PointObjective(Objective):
         point, uncertainty, features, openness, chances = in_half_precision(network, *inputs)
         error = radians_between(sightlines(point), sightlines(wanted))
         loss = 0.1 * weighted_mean(uncertainty_loss(uncertainty[:, 0], error), seen.float())
-        lids = openness, chances, batch["openness"], batch["state"]
-        loss += gaze.lids_loss(*(part.flatten(0, 1) for part in lids))
+        if not self.setup.adapting:  # people record open eyes, which would unteach the others
+            lids = openness, chances, batch["openness"], batch["state"]
+            loss += gaze.lids_loss(*(part.flatten(0, 1) for part in lids))
         if self.setup.from_paper:
             return loss + weighted_mean((point - wanted).square().mean(1), seen.float())
 
