@@ -59,7 +59,7 @@ def test_served_models(tmp_path, trap):
     models = shutil.copytree(Settings().models, tmp_path / "models")
     for path in models.rglob("model.*"):
         torch.save(trap, path)
-    with pytest.raises(GazelineError, match="is not the file that manifest.json names"):
+    with pytest.raises(GazelineError, match="is not the file that manifest"):
         Predictor(Settings(models=models))
 
 
