@@ -29,9 +29,9 @@ def launch(playwright, *flags):
     return playwright.chromium.launch(executable_path=program("chromium"), args=[*FLAGS, *flags])
 
 
-def camera_script(*more_frames):
-    """The camera of `camera.js`, which knows these files and its own by their stems."""
-    frames = [*FRAMES.glob("*.jpg"), *more_frames]
+def camera_script():
+    """The camera of `camera.js`, which knows the frames by their stems."""
+    frames = FRAMES.glob("*.jpg")
     jpegs = json.dumps({path.stem: b64encode(path.read_bytes()).decode() for path in frames})
     return f"{(FRAMES / 'camera.js').read_text()}\ninstallCamera({jpegs});"
 

@@ -352,13 +352,13 @@ def test_the_dwell_board_selects_once_and_can_be_paused(page, server, calibratio
     page.goto(str(server.http.base_url))
     store(page, calibration)
     page.add_init_script("""
-        sitter.place = [10 / 12, 1 / 4];
+        sitter.place = [10 / 12, 3 / 8];
         window.clicked = [];
         addEventListener("click", ({ target }) => clicked.push(target.textContent));""")
     page.goto(str(server.http.base_url.join("/web/examples/board.html")))
     expect(page.locator("#said")).to_have_text("No")
     page.wait_for_timeout(1500)
-    sitter(page, place=[0.5, 0.55])
+    sitter(page, place=[0.5, 5 / 8])
     expect(button(page, "Pause")).to_have_attribute("aria-pressed", "true")
     sitter(page, place=[2 / 12, 7 / 8])
     page.wait_for_timeout(2000)
