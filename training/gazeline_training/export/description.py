@@ -7,7 +7,7 @@ from typing import Any
 def training_data(record: Mapping[str, Any]) -> str:
     """A plain sentence from the record of a run."""
     own, start = _learnt_on(record["data"]), record["started_from"]
-    if not start:
+    if not start or _learnt_on(start["data"]) == own:
         return f"Trained on {own}."
     return f"Trained on {_learnt_on(start['data'])}, and then fine-tuned on {own}."
 
