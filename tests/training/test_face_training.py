@@ -13,6 +13,7 @@ import torch
 from gazeline.faces.landmarks import CROP_PX
 from gazeline_training.augment.collage import collages
 from gazeline_training.augment.face_pictures import varied_faces
+from gazeline_training.augment.sunglasses import wear_sunglasses
 from gazeline_training.data.rows import HIDDEN, OPEN, UNKNOWN, read_shard, shard_paths
 from gazeline_training.objectives.base import Setup
 from gazeline_training.objectives.face import FaceObjective
@@ -54,6 +55,22 @@ def test_drawn_sunglasses_hide_both_eyes_and_leave_the_rows_alone(faces):
     assert changed.any()
     assert (states[changed] == HIDDEN).all()
     assert torch.equal(faces["state"], before)
+
+
+def test_lifelike_sunglasses_cover_both_eyes(faces):
+    """The eyes are white spots on a face that is otherwise as dark as what the lenses reflect."""
+    random = np.random.default_rng(0)
+    facing = (faces["present"] > 0) & (faces["view_from_head"][:, 2, 2] > 0.9)
+    levels = []
+    for points in faces["landmarks"][facing].numpy():
+        picture, eyes = np.zeros((192, 192), np.uint8), points[36:48].reshape(2, 6, 2).mean(1)
+        for x, y in eyes.astype(int):
+            picture[y - 2 : y + 3, x - 2 : x + 3] = 255
+        spots = picture > 0
+        wear_sunglasses(picture, points, np.zeros_like(picture), random)
+        levels.append(picture[spots].mean())
+    assert len(levels) > 10
+    assert np.percentile(levels, 90) < 60
 
 
 def test_an_eye_keeps_its_state_through_a_mirror(faces, tmp_path):

@@ -62,7 +62,8 @@ def _backdrop(grey: Pixels, present: Floats, random: np.random.Generator) -> Pix
         picture = cv2.resize(picture, None, fx=0.5, fy=0.5) if kind < 0.6 else picture
         side = random.integers(SIZE_PX, 170)
     left, top = random.integers(len(picture) - side + 1, size=2)
-    return cv2.resize(picture[top : top + side, left : left + side], (SIZE_PX, SIZE_PX))
+    part: Pixels = picture[top : top + side, left : left + side]
+    return cv2.resize(part, (SIZE_PX, SIZE_PX))
 
 
 def _free_place(placed: Floats, side: float, random: np.random.Generator) -> Floats | None:
