@@ -6,6 +6,7 @@ import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from hashlib import sha256
 from threading import Event
 
 import numpy as np
@@ -17,7 +18,10 @@ from frames import frame
 from gazeline.inference.repository import Repository
 from gazeline.inference.triton_configs import differences, members
 from gazeline.settings import Settings
+from gazeline_training.export import formats
+from gazeline_training.export.repository import GAZE_NETWORKS
 from gazeline_training.export.triton import MAX_QUEUE
+from gazeline_training.networks import weights
 from gazeline_training.networks.aeri import EYE
 from pictures import JPEG, PORTRAIT, degrees_apart, encoded
 from servers import eventually, problem, serving
@@ -30,6 +34,21 @@ AERI, ITRACKER = (
     NEWEST["msgazenet"].triton.replace("gaze_ensemble", "aeri"),
     NEWEST["itracker"].triton,
 )
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    """The embedded back end with its gaze networks in fp32, as Triton has them, not in int8."""
+    models = shutil.copytree(Settings().models, tmp_path_factory.mktemp("fp32") / "models")
+    manifest = (models / "manifest.json").read_text()
+    for model, names in GAZE_NETWORKS.items():
+        [(file, digest)] = NEWEST[model].onnx.items()
+        whole = formats.Chain(*(weights.load(weights.SHIPPED, name).module for name in names))
+        formats.write_onnx(whole, models / file)
+        manifest = manifest.replace(digest, sha256((models / file).read_bytes()).hexdigest())
+    (models / "manifest.json").write_text(manifest)
+    with serving("--models", models) as running:
+        yield running
 
 
 def assert_same(answer, expected):
