@@ -16,7 +16,7 @@ def plain_name(output: str) -> str:
 
 def members(config: Config) -> list[str]:
     """The models inside an ensemble. Any other model has none."""
-    return [step.model_name for step in config.ensemble_scheduling.step]
+    return list(dict.fromkeys(step.model_name for step in config.ensemble_scheduling.step))
 
 
 def requested(config: Config, outputs: Collection[str]) -> list[str]:
