@@ -1,8 +1,7 @@
 """A face as the later stages need it, whether we found it or the caller did."""
 
 import math
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -19,13 +18,15 @@ EYE_CORNERS = [36, 39, 42, 45]
 _MOST_FORESHORTENING = math.cos(math.radians(70))
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Face:
     """One face in an unmirrored image. Pairs hold the person's right eye, then the left.
 
     Attributes:
         eye_corners_px: (4, 2), from the outer corner of the right eye to that of the left.
         eye_centres_cm: (2, 3), in the camera's frame.
+        eye_centres_px: (2, 2), each the midpoint of an eye's corners.
+        origin_cm: (3,), the midpoint between the eyes.
         head: None for a caller's corners that came without a pose.
         landmarks_px: (68, 2). It and the fields after it come from the face network alone.
         openness: (2,), the gap between the lids in cm, at most 1; 0 for a hidden eye.
@@ -39,32 +40,25 @@ class Face:
     confidence: float | None = None
     openness: Floats | None = None
     eye_states: Floats | None = None
+    eye_centres_px: Floats = field(init=False)
+    origin_cm: Floats = field(init=False)
 
-    @cached_property
-    def eye_centres_px(self) -> Floats:
-        """(2, 2), each the midpoint of an eye's corners."""
-        centres: Floats = (self.eye_corners_px[::2] + self.eye_corners_px[1::2]) / 2
-        return centres
-
-    @cached_property
-    def origin_cm(self) -> Floats:
-        """(3,), the midpoint between the eyes."""
-        origin: Floats = (self.eye_centres_cm[0] + self.eye_centres_cm[1]) / 2
-        return origin
+    def __post_init__(self) -> None:
+        self.eye_centres_px = (self.eye_corners_px[::2] + self.eye_corners_px[1::2]) / 2
+        self.origin_cm = (self.eye_centres_cm[0] + self.eye_centres_cm[1]) / 2
 
     @property
     def distance_cm(self) -> float:
         """From the lens to `origin_cm`."""
         return math.hypot(*self.origin_cm.tolist())
 
-    @cached_property
+    @property
     def box_px(self) -> tuple[float, float, float, float] | None:
         """Left, top, width and height of the landmarks."""
         if self.landmarks_px is None:
             return None
-        low, high = self.landmarks_px.min(0), self.landmarks_px.max(0)
-        (left, top), (width, height) = low.tolist(), (high - low).tolist()
-        return left, top, width, height
+        xs, ys = self.landmarks_px.T.tolist()
+        return min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
 
 
 def place_eyes(
@@ -78,7 +72,7 @@ def place_eyes(
     lean = float(head.camera_from_head[:, 0] @ unit(rays[0] + rays[1])) if head else 0.0
     if distance_cm is None:
         foreshortening = max(math.sqrt(max(1 - lean**2, 0)), _MOST_FORESHORTENING)
-        distance_cm = EYE_DISTANCE_CM * foreshortening / math.dist(rays[0], rays[1])
+        distance_cm = EYE_DISTANCE_CM * foreshortening / math.dist(*rays.tolist())
     depth_cm = lean * min(EYE_DISTANCE_CM, distance_cm) / 2
     centres_cm: Floats = rays * np.array([[distance_cm - depth_cm], [distance_cm + depth_cm]])
     return centres_cm

@@ -25,7 +25,7 @@ def view_of_face(
     """The crop in which the network works best: centred on the face, and upright."""
     right, left = face.eye_centres_cm
     middle = face.origin_cm + (face.head.camera_from_head @ _MIDDLE_CM if face.head else 0)
-    focal_px = size_px * math.hypot(*face.origin_cm) / span_cm
+    focal_px = size_px * face.distance_cm / span_cm
     return View(camera, axes_along(middle, left - right), focal_px, (size_px, size_px))
 
 

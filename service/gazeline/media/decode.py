@@ -9,6 +9,7 @@ from numbers import Real
 import cv2
 import numpy as np
 import pillow_heif
+import simplejpeg
 from PIL import Image, UnidentifiedImageError
 from PIL.ExifTags import IFD, Base
 
@@ -55,6 +56,8 @@ def decode(data: bytes, max_pixels: int, *, colour: bool = False) -> Picture:
     """The first image in a file. Its size is checked before any pixel is decoded."""
     if not data:
         raise NoImage(f"The image is empty. {_HOW_TO_SEND}")
+    if (pixels := _camera_frame(data, max_pixels, colour)) is not None:
+        return Picture(pixels)
     try:
         with Image.open(io.BytesIO(data), formats=FORMATS) as image:
             if math.prod(image.size) > max_pixels or max(image.size) > LONGEST_SIDE_PX:
@@ -86,6 +89,18 @@ def upright(image: Image.Image, *, colour: bool) -> Picture:
     if orientation in _FLIPS:
         pixels = cv2.flip(pixels, _FLIPS[orientation])
     return Picture(pixels, focal_35mm)
+
+
+def _camera_frame(data: bytes, max_pixels: int, colour: bool) -> Pixels | None:
+    """A sound JPEG without EXIF, as cameras stream them. Pillow takes a third longer over those."""
+    if not data.startswith(b"\xff\xd8") or b"\xff\xe1" in data:
+        return None
+    with suppress(ValueError, KeyError):
+        height, width, space, _ = simplejpeg.decode_jpeg_header(data)
+        if height * width <= max_pixels and space in ("YCbCr", "Gray"):
+            pixels: Pixels = simplejpeg.decode_jpeg(data, "RGB" if colour else "GRAY")
+            return pixels if colour else pixels[..., 0]
+    return None
 
 
 def _as_array(image: Image.Image) -> Pixels:

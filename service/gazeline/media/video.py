@@ -127,8 +127,8 @@ def open_video(path: Path, max_pixels: int, threads: int = 0) -> Iterator[Video]
 
 def _grey_plane(frame: av.VideoFrame) -> Pixels:
     """What FFmpeg's conversion to grey gives, in a fifth of its time."""
-    plane = frame.planes[0]
-    luma = np.frombuffer(plane, np.uint8).reshape(frame.height, -1)[:, : frame.width]
+    plane: Any = frame.planes[0]
+    luma: Pixels = np.frombuffer(plane, np.uint8).reshape(frame.height, -1)[:, : frame.width]
     if frame.color_range == ColorRange.JPEG or frame.format.name.startswith("yuvj"):
         return luma
     gain = 255 / (_WHITE - _BLACK)

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import av
 import av.logging
@@ -63,7 +64,9 @@ class Damage:
                 av.logging.set_skip_repeated(skip)
         self._complainers = {name for _, name, _ in logs}
 
-    def packets(self, container: InputContainer, video: av.VideoStream) -> Iterator[av.Packet]:
+    def packets(
+        self, container: InputContainer, video: av.VideoStream
+    ) -> Iterator["av.Packet[Any]"]:
         """The video's packets. Those of all streams count as evidence."""
         demuxer, packets = container.format.name, container.demux()
         now_s = (container.start_time or 0) / av.time_base

@@ -65,7 +65,12 @@ def eye_views(face: Face, camera: Camera, size: tuple[int, int] = PATCH_SIZE) ->
     """The normalised cameras of the right and the left eye. A larger `size` adds a margin."""
     right, left = face.eye_centres_cm
     return [
-        View(camera, axes_along(eye, left - right), FOCAL_PX * math.hypot(*eye) / DISTANCE_CM, size)
+        View(
+            camera,
+            axes_along(eye, left - right),
+            FOCAL_PX * math.hypot(*eye.tolist()) / DISTANCE_CM,
+            size,
+        )
         for eye in (right, left)
     ]
 

@@ -45,7 +45,9 @@ class Batch:
             features = None
             if "features" in outputs:
                 features = outputs["features"][2 * index : 2 * index + 2].copy()
-                features[[not eye.is_open for eye in eyes]] = np.nan
+                for side, eye in enumerate(eyes):
+                    if not eye.is_open:
+                        features[side] = np.nan
             ray = fuse([eye.ray for eye in eyes if eye.ray])
             estimates.append(Estimate(face, *eyes, ray, features))
         return estimates

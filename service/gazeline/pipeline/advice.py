@@ -1,6 +1,7 @@
 """What a person could mend about their picture."""
 
 import math
+from dataclasses import replace
 
 import cv2
 
@@ -8,6 +9,9 @@ from gazeline.faces.face import Face
 from gazeline.geometry.arrays import Pixels
 from gazeline.media.frame import Frame
 from gazeline.schema.answer import Advice
+from gazeline.tracking.person import Person
+
+_EVERY_FRAMES = 4
 
 _DARK_GREY = 30
 """For the mean plus one deviation round the eyes, so that dark skin in fair light passes."""
@@ -22,8 +26,14 @@ _PATCH_PX = 64
 """The eyes' distance, or up to twice that, where their sharpness is measured."""
 
 
-def advice_on(frame: Frame, face: Face) -> list[Advice]:
-    """The codes that apply to this face in this frame."""
+def advised(person: Person, frame: Frame) -> Person:
+    """The person with advice that is recent. Light and seating change slowly beside a frame."""
+    if person.advice is not None and person.advice_age < _EVERY_FRAMES:
+        return person
+    return replace(person, advice=_advice_on(frame, person.face), advice_age=0)
+
+
+def _advice_on(frame: Frame, face: Face) -> list[Advice]:
     (ax, ay), (bx, by) = eyes_px = face.eye_centres_px.tolist()
     apart_px, x, y = math.dist(*eyes_px), (ax + bx) / 2, (ay + by) / 2
     eyes = _part(

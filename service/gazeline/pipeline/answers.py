@@ -25,6 +25,7 @@ from gazeline.schema.answer import (
     ScreenPoint,
     TrackedFace,
 )
+from gazeline.schema.options import TrackingOptions
 from gazeline.tracking.history import History
 from gazeline.tracking.person import Person
 
@@ -72,15 +73,15 @@ def describe_face(frame: Frame, setup: Setup, result: FaceResult, landmarks: boo
 
 
 def describe_track(
-    face: FaceAnswer, person: Person, history: History, result: FaceResult, smooth: bool
+    face: FaceAnswer, person: Person, result: FaceResult, options: TrackingOptions
 ) -> TrackedFace:
     """The face with the fields that a stream adds."""
-    gaze = face["gaze"]
+    gaze, history = face["gaze"], person.history
     return {
         "id": person.id,
         "user": person.role == "user",
         **face,
-        "gaze": {**gaze, "held": smooth and history.held} if gaze else None,
+        "gaze": {**gaze, "held": options.smooth and history.held} if gaze else None,
         "blink": _blink(history),
         "fixation": _fixation(history, result.screen),
     }

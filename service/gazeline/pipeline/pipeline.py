@@ -16,7 +16,7 @@ from gazeline.inference.repository import Repository
 from gazeline.media.decode import Picture, decode
 from gazeline.media.frame import Frame, make_frame
 from gazeline.models.batch import batch_class
-from gazeline.pipeline.advice import advice_on
+from gazeline.pipeline.advice import advised
 from gazeline.pipeline.answers import describe, describe_face, describe_track
 from gazeline.pipeline.locate import Located, locate
 from gazeline.pipeline.results import calibrated
@@ -77,33 +77,33 @@ class Pipeline:
             tracks = located.tracks
             people = [each for each in tracks.listed(t_ms, options.max_faces) if not each.missed]
 
-        answers: list[FaceAnswer] = []
-        user = None
-        if people:
-            with stage("normalise"):
-                faces = [person.face for person in people]
-                batch = self._batches[options.model](frame, faces, version)
-                advice = [advice_on(frame, face) for face in faces]
+        if not people:
+            after = StreamState(options, calibration, located, t_ms)
+            return describe(frame, options.model, version.version, []), after
 
-            with stage("infer"):
-                network = version.networks.gaze
-                wanted = [name for name in network.outputs if name != "masks" or options.masks]
-                outputs = self.backend.run(network, batch.inputs, wanted)
+        with stage("normalise"):
+            people = [advised(person, frame) for person in people]
+            batch = self._batches[options.model](frame, [each.face for each in people], version)
 
-            with stage("postprocess"):
-                estimates = batch.estimates(outputs)
-                user = estimates[0] if people[0].role == "user" else None
-                for person, estimate, codes in zip(people, estimates, advice, strict=True):
-                    own = calibration if person.role == "user" else None
-                    result = calibrated(estimate, codes, options, own)
-                    if tracking:
-                        history = person.history.step(t_ms, estimate, result.ray, tracking)
-                        tracks = tracks.with_history(person, history)
-                        result = replace(result, ray=history.ray) if tracking.smooth else result
-                    answer = describe_face(frame, setup, result, options.landmarks)
-                    if tracking:
-                        answer = describe_track(answer, person, history, result, tracking.smooth)
-                    answers.append(answer)
+        with stage("infer"):
+            network = version.networks.gaze
+            wanted = [name for name in network.outputs if name != "masks" or options.masks]
+            outputs = self.backend.run(network, batch.inputs, wanted)
+
+        with stage("postprocess"):
+            answers: list[FaceAnswer] = []
+            user = None
+            for person, estimate in zip(people, batch.estimates(outputs), strict=True):
+                is_user = person.role == "user"
+                user = estimate if is_user else user
+                result = calibrated(estimate, person, options, calibration if is_user else None)
+                if tracking:
+                    history = person.history.step(t_ms, estimate, result.ray, tracking)
+                    person = replace(person, history=history)
+                    tracks = tracks.with_person(person)
+                    result = replace(result, ray=history.ray) if tracking.smooth else result
+                face = describe_face(frame, setup, result, options.landmarks)
+                answers.append(describe_track(face, person, result, tracking) if tracking else face)
 
         after = StreamState(options, calibration, replace(located, tracks=tracks), t_ms, user)
         return describe(frame, options.model, version.version, answers), after

@@ -9,6 +9,7 @@ from gazeline.geometry.screen import Screen
 from gazeline.models.estimate import Estimate
 from gazeline.schema.answer import Advice
 from gazeline.schema.options import Options
+from gazeline.tracking.person import Person
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,10 +30,10 @@ class FaceResult:
 
 
 def calibrated(
-    estimate: Estimate, advice: list[Advice], options: Options, calibration: Calibration | None
+    estimate: Estimate, person: Person, options: Options, calibration: Calibration | None
 ) -> FaceResult:
     """The result under this calibration, or under none."""
-    raw, screen = Raw.of(estimate), None
+    raw, screen, advice = Raw.of(estimate), None, list(person.advice or ())
     if options.screen_cm and options.screen_px:
         screen = Screen.given(options.screen_cm, options.screen_px, options.camera_cm)
     if calibration is None:
@@ -41,5 +42,5 @@ def calibrated(
         screen = replace(fitted, size_px=screen.size_px) if screen else fitted
     ray, moved = calibration.correct(raw) if raw else (None, False)
     if moved:
-        advice = [*advice, "moved_since_calibration"]
+        advice.append("moved_since_calibration")
     return FaceResult(estimate, raw, ray, screen, True, advice)

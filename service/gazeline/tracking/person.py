@@ -8,6 +8,7 @@ import numpy as np
 
 from gazeline.faces.face import Face
 from gazeline.geometry.arrays import Floats
+from gazeline.schema.answer import Advice
 from gazeline.tracking.history import History
 
 Role = Literal["user", "bystander", "stranger", "former_user"]
@@ -30,6 +31,7 @@ class Person:
         id: 0 until they are in an answer.
         velocity: (3,), in cm a millisecond.
         missed: the frames since they were seen.
+        advice: on their picture, which was judged `advice_age` frames ago.
     """
 
     face: Face
@@ -41,6 +43,8 @@ class Person:
     velocity: Floats = field(default_factory=lambda: np.zeros(3))
     missed: int = 0
     history: History = field(default_factory=History)
+    advice: list[Advice] | None = None
+    advice_age: int = 0
 
     @classmethod
     def arriving(cls, t_ms: float, face: Face, role: Role = "stranger") -> "Person":
@@ -74,7 +78,8 @@ class Person:
         velocity = (self.velocity * _VELOCITY_MS + moved_cm) / (_VELOCITY_MS + elapsed_ms)
         nearest_cm = min(self.nearest_cm, face.distance_cm)
         return Person(
-            face, t_ms, self.arrival_cm, nearest_cm, self.role, self.id, velocity, 0, self.history
+            *(face, t_ms, self.arrival_cm, nearest_cm, self.role, self.id, velocity, 0),
+            *(self.history, self.advice, self.advice_age + 1),
         )
 
     def _shift_cm(self, t_ms: float) -> Floats:

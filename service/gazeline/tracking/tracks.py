@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from gazeline.faces.face import Face
-from gazeline.tracking.history import History
 from gazeline.tracking.person import Person
 
 _REACH_CM = 20.0
@@ -69,12 +68,11 @@ class Tracks:
             return Tracks((self.user.seen(t_ms, face),), self.ids)
         return Tracks(ids=self.ids).updated([face], t_ms, 1)
 
-    def with_history(self, person: Person, history: History) -> "Tracks":
-        """The tracks with this history for one of their people."""
-        people = (
-            replace(each, history=history) if each is person else each for each in self.people
+    def with_person(self, person: Person) -> "Tracks":
+        """The tracks with this person in place of the one who has their id."""
+        return Tracks(
+            tuple(person if each.id == person.id else each for each in self.people), self.ids
         )
-        return Tracks(tuple(people), self.ids)
 
     def with_bystanders(self, faces: Sequence[Face], t_ms: float) -> "Tracks":
         """The tracks with these faces, which were beside the user, unless they are known."""
