@@ -149,7 +149,7 @@ def test_the_content_type_does_not_matter(server, portrait_face, kind):
 
 @pytest.mark.parametrize("filename", ["me.png", None])
 def test_a_form_gives_the_same_answer(server, portrait_face, filename):
-    reply = server.http.post("/gaze", files={"image": (filename, PNG)}, data={"note": "hello"})
+    reply = server.http.post("/gaze", files={"image": (filename, PNG)}, data={"max_faces": "1"})
     assert reply.json()["faces"] == [portrait_face]
 
 

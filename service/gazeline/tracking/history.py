@@ -90,7 +90,9 @@ class History:
     ) -> "History":
         eyes = estimate.left, estimate.right
         openness = max(eye.openness for eye in eyes)
-        two_eyed = all(eye.is_open and eye.openness >= _NARROW * openness for eye in eyes)
+        # A wink lasts until the lids are nearly even again.
+        even = _NARROW if self.wink is None or self.wink.count == 1 else _STILL_LIDS
+        two_eyed = all(eye.is_open and eye.openness >= even * openness for eye in eyes)
         usual = self.usual_openness or openness
         narrow = openness < _NARROW * usual
         blinking = (
