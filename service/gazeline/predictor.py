@@ -8,6 +8,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Unpack
 
+import numpy as np
+
 from gazeline.errors import BadOption
 from gazeline.media.decode import Picture
 from gazeline.media.images import ImageLike, file_or_picture
@@ -52,6 +54,8 @@ class Predictor:
         colour = self.pipeline.needs_colour(parsed)
         if fps is not None and not 0 < fps <= 10_000:
             raise BadOption("fps is the number of frames a second: give a positive number.")
+        if isinstance(source, np.ndarray) and source.shape[2:] in ((), (3,)):
+            raise BadOption("The source is one image. Give a list of frames, or use predict.")
         if isinstance(source, str | PathLike):
             frames = self._video(Path(source), colour)
         else:

@@ -136,6 +136,8 @@ def test_track_gives_what_a_stream_does(client, tmp_path):
     assert [round(each["t_ms"]) for each in predictor.track(video)] == [0, 33, 67, 100]
     with pytest.raises(gazeline.GazelineError, match="smoth"):
         predictor.track(frames, smoth=False)
+    with pytest.raises(gazeline.GazelineError, match="one image"):
+        predictor.track(np.asarray(PORTRAIT))
 
 
 @pytest.mark.parametrize("mirrored", [False, True])
