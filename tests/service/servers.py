@@ -58,7 +58,8 @@ class Server:
         return int(status.split("VmHWM:")[1].split()[0]) / 1024
 
     def log_lines(self):
-        return [json.loads(line) for line in self.log.read_text().splitlines()]
+        """The whole ones: the service may be writing the last just now."""
+        return [json.loads(line) for line in self.log.read_text().split("\n")[:-1]]
 
     @contextmanager
     def unfinished_post(self, length, sent):

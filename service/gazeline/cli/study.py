@@ -86,5 +86,5 @@ def study(
         if row.get("warnings"):
             say(f"Warning: {row['recording']}: {row['warnings']}")
     passed, failed = (sum(row["passed"] == value for row in rows) for value in (1, 0))
-    say(f"Of {len(rows)} recordings, {passed} passed and {failed} failed: {folder / 'report.html'}")
+    say(f"{passed} of {len(rows)} passed and {failed} failed: {folder / 'report.html'}")
     exit_if_failed(len(results.errors), len(rows))
