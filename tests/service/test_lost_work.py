@@ -149,6 +149,14 @@ def test_a_damaged_stretch_is_reported(tmp_path, suffix):
                 count_frames(path)
 
 
+def test_a_transport_stream_whose_end_is_lost_is_reported_wherever_that_begins(tmp_path):
+    whole = (path := panning(tmp_path / "a.mts")).read_bytes()
+    for first in range(int(0.7 * len(whole)), int(0.72 * len(whole)), 197):
+        path.write_bytes(whole[:first] + bytes(len(whole) - first))
+        with pytest.raises(DamagedVideo):
+            count_frames(path)
+
+
 @pytest.mark.parametrize("suffix", CODECS)
 def test_pauses_and_a_varying_rate_are_no_damage(tmp_path, suffix):
     steps_ms = np.random.default_rng(2).choice([33, 34, 67, 200, 2500], 300, p=[0.6] + [0.1] * 4)

@@ -82,6 +82,8 @@ class Damage:
             if (stamp := packet.pts or packet.dts) and packet.time_base:
                 now_s = float(stamp * packet.time_base)
                 self._end_s = max(self._end_s, now_s + (packet.duration or 0) * packet.time_base)
+            if demuxer == "mpegts" and not packet.size:
+                spoilt |= not self._is_in_step(self._position, self._size)
             if spoilt and not packet.size:  # a recorder that was stopped only cuts its last frame
                 unread = self._size - self._position
                 self._lost_its_end |= unread > 3 * largest + _TRAILER_BYTES
