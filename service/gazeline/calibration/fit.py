@@ -13,7 +13,7 @@ from gazeline.calibration.model import Memory
 from gazeline.calibration.physical import CAUSES, FURTHEST, PhysicalModel, Prior
 from gazeline.calibration.residual import Kernel, Residual
 from gazeline.calibration.rows import MOST_REMEMBERED, as_stored
-from gazeline.calibration.samples import Samples, clustered
+from gazeline.calibration.samples import Samples, cluster_shares, clustered
 from gazeline.geometry.arrays import Floats
 
 USUAL_NOISE_DEG = 2.0
@@ -89,10 +89,11 @@ def fit(
     """The model to apply and its memory, from at most some hundred samples and a first guess."""
     deviations, trust = _fit_physical(samples, prior, deviations, steps)
     if len(samples) > MOST_REMEMBERED:
-        clusters = clusters_of(replace(samples, weight=samples.weight * trust))
-        merged = samples.merged(clusters, samples.weight * trust)
-        alone = np.unique(clusters, return_counts=True)[1] == 1
-        trust = np.where(alone, trust[np.unique(clusters)], 1)
+        trusted = replace(samples, weight=samples.weight * trust)
+        clusters = clusters_of(trusted)
+        merged = trusted.merged(clusters, trusted.weight)
+        firsts, counts = np.unique(clusters, return_counts=True)
+        trust = np.where(counts == 1, trust[firsts], 1)
         samples = replace(merged, weight=merged.weight / trust)  # a stray may yet be borne out
     samples = as_stored(samples)
     physical, residual = _fit_residual(
@@ -129,8 +130,7 @@ def _shrunk(fitted: PhysicalModel, samples: Samples, trust: Floats) -> PhysicalM
     """
     true_deg, weight = fitted.targets_deg(samples), samples.weight * trust
     _, cells = np.unique(np.round(true_deg / _CELL_DEG), axis=0, return_inverse=True)
-    members = (cells == np.unique(cells)[:, None]) * weight
-    shares = members / members.sum(1, keepdims=True)
+    shares, _ = cluster_shares(cells, weight)
     true_deg, misses_deg, trust = (
         shares @ true_deg,
         shares @ fitted.misses_deg(samples),

@@ -18,6 +18,7 @@ from gazeline.calibration.text import read_calibration, write_calibration
 from gazeline.errors import CalibrationMismatch
 from gazeline.geometry.arrays import Floats
 from gazeline.geometry.directions import degrees_between
+from gazeline.geometry.screen import Pair
 from gazeline.inference.repository import Repository
 from gazeline.schema.report import Report, Score
 from gazeline.timing import checkpoint
@@ -32,7 +33,8 @@ def calibrate(request: CalibrationRequest, repository: Repository) -> Report:
     """The answer of `POST /calibration`."""
     earlier = None if request.calibration is None else read_calibration(request.calibration)
     known_px = earlier.screen.size_px if earlier and earlier.screen else None
-    seen = gather(request, request.screen_px or known_px)
+    screen_px = request.screen_px or known_px
+    seen = gather(request, screen_px)
     versions = repository.models.get(seen.setup.model, [])
     version = next((each for each in versions if each.fingerprint == seen.setup.fingerprint), None)
     if version is None:
@@ -41,7 +43,7 @@ def calibrate(request: CalibrationRequest, repository: Repository) -> Report:
             f"{seen.setup.fingerprint!r}, which are not served here. Take new samples."
         )
     checks.sees_eyes(seen)
-    prior = _prior(request, seen, earlier)
+    prior = _prior(request, seen, earlier, screen_px)
     calibration, kept, judges = _added(seen, prior, earlier) if earlier else _fresh(seen, prior)
 
     dropped = checks.dropped_targets(seen, kept)
@@ -74,14 +76,18 @@ Judges = list[tuple[Floats, Calibration]]
 """Sets of targets, each with a calibration that has seen none of them."""
 
 
-def _prior(request: CalibrationRequest, seen: Observations, earlier: Calibration | None) -> Prior:
+def _prior(
+    request: CalibrationRequest,
+    seen: Observations,
+    earlier: Calibration | None,
+    size_px: Pair | None,
+) -> Prior:
     prior = Prior(PhysicalModel(), seen.setup.lens_known)
     if earlier:
         earlier.check(seen.setup)
         fitted = Prior(earlier.physical, earlier.setup.lens_known, fitted=True)
         prior = earlier.memory.prior if earlier.memory else fitted
     screen = prior.usual.screen
-    size_px = request.screen_px or (screen.size_px if screen else None)
     if not size_px or not (screen or (seen.samples.kind == PIXEL).any()):
         return prior
     if screen and not request.screen_cm:
@@ -121,15 +127,16 @@ def _added(
     """As `_fresh`. The judge is the calibration as it was."""
     memory = earlier.memory
     start = memory.deviations if memory else np.zeros(CAUSES)
-    kept = np.ones(len(seen.raws), bool)
+    physical, kept = prior.model(start), np.ones(len(seen.raws), bool)
     if len(kept) >= _LEAST_TO_COMPARE:
-        misses_deg = prior.model(start).misses_deg(seen.samples)
-        kept = inliers(misses_deg - np.median(misses_deg, 0))
-        checks.explains(misses_deg - np.median(misses_deg, 0))
+        misses_deg = physical.misses_deg(seen.samples)
+        misses_deg -= np.median(misses_deg, 0)
+        kept = inliers(misses_deg)
+        checks.explains(misses_deg)
     samples = seen.samples[kept]
     samples = samples.merged(clusters_of(samples), samples.weight)
     if memory:
-        samples = joined(memory.residual.samples, samples, prior.model(start))
+        samples = joined(memory.residual.samples, samples, physical)
     physical, memory = fit(samples, prior, start)
     screen = earlier.screen or physical.screen
     screen = screen and physical.screen and replace(screen, size_px=physical.screen.size_px)

@@ -99,9 +99,7 @@ class Samples:
 
     def merged(self, clusters: Floats, weight: Floats) -> "Samples":
         """The mean of each cluster. Each sample has a cluster (n,), and a new weight (n,)."""
-        members = (clusters == np.unique(clusters[weight > 0])[:, None]) * weight
-        total = members.sum(1)
-        shares = members / total[:, None]
+        shares, total = cluster_shares(clusters, weight)
         known = ~np.isnan(self.features)
         with np.errstate(invalid="ignore"):
             features = shares @ np.where(known, self.features, 0) / (shares @ known)
@@ -111,7 +109,7 @@ class Samples:
             shares @ self.origin_cm,
             shares @ self.roll_deg,
             features,
-            self.kind[members.argmax(1)],
+            self.kind[shares.argmax(1)],
             shares @ self.target,
             np.maximum(total, _LIGHTEST),
             shares @ self.age,
@@ -133,6 +131,13 @@ class Samples:
             [np.cos(pitch) * np.sin(yaw), np.sin(pitch), np.cos(pitch) * np.cos(yaw)], 1
         )
         return np.where(self.kind[:, None] == ANGLE, along, -self.target @ np.eye(2, 3))
+
+
+def cluster_shares(clusters: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """(m, n), each sample's share in the mean of each cluster that has weight, and (m,) that."""
+    members = (clusters == np.unique(clusters[weight > 0])[:, None]) * weight
+    total = members.sum(1)
+    return members / total[:, None], total
 
 
 def clustered(places: Floats, weight: Floats, most: int) -> Floats:

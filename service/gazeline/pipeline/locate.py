@@ -51,7 +51,7 @@ def locate(
     ) and (frame.is_whole or bool(missed) or not listed)
     fully = 1 in missed or (due and (has_room or bool(missed)))
     if searches := fully or bool(missed) or not listed or (due and after.user_may_change):
-        wanted = max_faces + (len(faces) + _SPARE_FACES if tracks.people else 0)
+        wanted = max_faces + len(faces) + _SPARE_FACES
         least_px = 0 if fully else _LARGE_FACE * min(frame.region[2:])
         count = wanted if missed or after.user_may_change else max_faces
         faces = _distinct([*faces, *finder.find(frame.grey, frame.camera, count, least_px)])
