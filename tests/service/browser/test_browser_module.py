@@ -219,6 +219,21 @@ def test_the_point_holds_through_scrolling_zoom_and_a_moved_window(
         check()
 
 
+def test_one_frame_of_another_shape_does_not_end_the_calibration(page, site, calibration):
+    start(page, site, calibration, "{ options: { drop: false } }")
+    settled_point(page)
+    turn_for_a_frame = """() => {
+        window.refusals = [];
+        gaze.onCalibration(() => refusals.push(gaze.refusal?.code ?? null));
+        const get = () => delete gaze.video.videoWidth && 360;
+        Object.defineProperty(gaze.video, "videoWidth", { configurable: true, get });
+    }"""
+    page.evaluate(turn_for_a_frame)
+    until(page, "refusals.length > 1")
+    assert page.evaluate("refusals") == ["calibration_mismatch", None]
+    assert mean_miss(page, [(0.1, 0.1), (0.9, 0.9)]) < 0.2
+
+
 def test_a_bystander_never_moves_the_point(page, site, calibration):
     start(page, site, calibration, "{options: {max_faces: 2}}")
     sitter(page, shift=-110)

@@ -17,6 +17,7 @@ import { GazeStream } from "./stream.js";
 export { GazelineError };
 
 const FULL = 1013;
+const REFUSALS = ["bad_calibration", "calibration_mismatch"];
 const DEFAULT_MODEL = "msgazenet";
 const USUAL_SCREEN_CM = [34.5, 19.4]; // `screen_px` needs a size, though a calibration brings its own
 
@@ -62,7 +63,7 @@ export class Gazeline {
       options: { screen_cm: USUAL_SCREEN_CM, ...this.#options },
       framing: this.#framing,
       onAnswer: (answer, frame) => this.#answered(answer, frame),
-      onError: (problem) => this.#failed(new GazelineError(problem)),
+      onError: (problem, picture) => this.#failed(new GazelineError(problem), picture),
       onState: (state, closeCode) => {
         if (state === "lost") this.#lost(closeCode, service.url(""));
         if (state === "refused") this.#end(this.#lastError ?? new GazelineError({ code: "bad_key" }));
@@ -186,8 +187,8 @@ export class Gazeline {
     this.#emit("point", { x, y, pageX, pageY, inside, held, timeMs: capturedMs, face: user });
   }
 
-  #failed(error) {
-    if (["bad_calibration", "calibration_mismatch"].includes(error.code)) return this.#keeper.refused(error);
+  #failed(error, picture) {
+    if (REFUSALS.includes(error.code)) return this.#keeper.refused(error, picture);
     if (error.code === "bad_option") console.warn("gazeline:", error.detail);
     if (!error.passing) this.#started.reject(error);
     this.#lastError = error;

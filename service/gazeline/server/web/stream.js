@@ -18,7 +18,7 @@ const WHOLE_FRAMES = {
  * key: an API key, a token, or a function that resolves to one for each connection.
  * framing: chooses the part of each frame that is sent, as lib/framing.js does.
  * onAnswer(answer, {picture, capturedMs}): `picture` is the frame, valid during the call.
- * onError(problem): an error from the service, with its `code` and `detail`.
+ * onError(problem, picture): an error from the service, and the frame that it refused, if any.
  * onState(state, closeCode): "live", "lost" (it reconnects by itself) or "refused" (it has closed).
  */
 export class GazeStream {
@@ -139,7 +139,7 @@ export class GazeStream {
     const count = link.inFlight.findIndex(({ index }) => index === reply.frame) + 1;
     const settled = link.inFlight.splice(0, count);
     try {
-      if (reply.error) return this.#listener.onError?.(reply.error);
+      if (reply.error) return this.#listener.onError?.(reply.error, settled.at(-1)?.picture);
       this.#retryMs = FIRST_RETRY_MS;
       if (!link.live) this.#listener.onState?.("live");
       link.live = true;

@@ -15,6 +15,8 @@ const SETUP = [
 ];
 const FEWEST_FIRST_SAMPLES = 12;
 
+const sizeOf = ({ width, height }) => `${width}x${height}`;
+
 export class Keeper {
   /** Why the service refused the calibration. It stays stored, since its camera may come back. */
   refusal = null;
@@ -27,7 +29,7 @@ export class Keeper {
   #changed;
   #sent = null;
   #onTrial = false;
-  #imageSize;
+  #triedSize;
   #first = [];
 
   /** `options` is the stream's live object, and `toStream(calibration)` sets that option. */
@@ -66,19 +68,24 @@ export class Keeper {
     this.#sync();
   }
 
-  refused(error) {
+  /** `picture` is the frame that it did not suit. A damaged calibration is refused without one. */
+  refused(error, picture) {
     if (!this.#sent) return;
     this.refusal = error;
+    this.#triedSize = picture && sizeOf(picture);
     this.#changed();
   }
 
+  /** A refused calibration is offered again at another size, as when a phone is turned back. */
   answered({ image }, user) {
-    const resized = this.#imageSize !== (this.#imageSize = `${image.width},${image.height}`);
     if (!this.refusal) return;
     if (user?.calibrated) {
       this.refusal = null;
       this.#changed();
-    } else if (resized) this.#toStream(this.#sent); // a phone may have been turned back
+    } else if (this.#triedSize && this.#triedSize !== sizeOf(image)) {
+      this.#triedSize = sizeOf(image);
+      this.#toStream(this.#sent);
+    }
   }
 
   replace(record) {
