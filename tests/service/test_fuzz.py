@@ -16,9 +16,9 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
 from gazeline.errors import BadForm, BadTable, GazelineError, NoImage
+from gazeline.media.headers import baseline_jpeg, pixels_in
 from gazeline.offline.table import read_table
 from gazeline.schema.options import StreamOptions
-from gazeline.server.sizes import pixels_in, pixels_in_plain_jpeg
 from gazeline.server.stream_input import Inbox
 from gazeline.server.upload import form_boundary, read_form
 from pictures import PORTRAIT, encoded
@@ -82,14 +82,15 @@ def test_any_form_gives_a_part_of_itself_or_a_refusal(body, parameters):
                 assert read_form(body.encode(), boundary)[0] in body.encode()
 
 
-@given(st.integers(1, 300), st.integers(1, 300), st.booleans(), st.integers(0, 700))
+@given(st.integers(1, 300), st.integers(1, 300), st.booleans(), st.booleans(), st.integers(0, 700))
 def test_a_jpegs_area_is_read_from_its_header_or_left_to_the_library(
-    width, height, progressive, cut
+    width, height, progressive, has_exif, cut
 ):
-    image = encoded(PORTRAIT.resize((width, height)), "JPEG", progressive=progressive)
+    exif = b"Exif\0\0II*\0\x08\0\0\0\0\0\0\0\0\0" if has_exif else b""
+    image = encoded(PORTRAIT.resize((width, height)), "JPEG", progressive=progressive, exif=exif)
     assert pixels_in(image) == width * height
-    assert pixels_in_plain_jpeg(image) == (None if progressive else width * height)
-    assert pixels_in_plain_jpeg(image[:cut]) in (None, width * height)
+    assert baseline_jpeg(image) == (None if progressive else (width * height, has_exif))
+    assert baseline_jpeg(image[:cut]) in (None, (width * height, has_exif))
 
 
 scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=8)

@@ -15,6 +15,7 @@ from PIL.ExifTags import IFD, Base
 
 from gazeline.errors import DamagedImage, NoImage, TooManyPixels, UnsupportedImage
 from gazeline.geometry.arrays import Pixels
+from gazeline.media.headers import FORMATS, baseline_jpeg
 
 pillow_heif.register_heif_opener(
     thumbnails=False, depth_images=False, aux_images=False, decode_threads=1
@@ -22,7 +23,6 @@ pillow_heif.register_heif_opener(
 # Once freed, Pillow's usual blocks of 16 MB would stay with the allocator of each thread.
 Image.core.set_block_size(2**28)  # type: ignore[attr-defined]
 
-FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "AVIF", "HEIF")
 LONGEST_SIDE_PX = 65_535
 
 _HOW_TO_SEND = (
@@ -93,11 +93,8 @@ def upright(image: Image.Image, *, colour: bool) -> Picture:
 
 def _camera_frame(data: bytes, max_pixels: int, colour: bool) -> Pixels | None:
     """A sound JPEG without EXIF, as cameras stream them. Pillow takes a third longer over those."""
-    if not data.startswith(b"\xff\xd8") or b"\xff\xe1" in data:
-        return None
-    with suppress(ValueError, KeyError):
-        height, width, space, _ = simplejpeg.decode_jpeg_header(data)
-        if height * width <= max_pixels and space in ("YCbCr", "Gray"):
+    if (jpeg := baseline_jpeg(data)) and not jpeg.has_exif and jpeg.pixels <= max_pixels:
+        with suppress(ValueError, KeyError):
             pixels: Pixels = simplejpeg.decode_jpeg(data, "RGB" if colour else "GRAY")
             return pixels if colour else pixels[..., 0]
     return None

@@ -14,9 +14,9 @@ from time import perf_counter, thread_time
 from typing import Literal, TypeVar
 
 from gazeline.errors import DeadlinePassed
+from gazeline.media.headers import baseline_jpeg, pixels_in
 from gazeline.schema.options import Options
 from gazeline.server.budget import Budget
-from gazeline.server.sizes import pixels_in, pixels_in_plain_jpeg
 from gazeline.settings import Settings
 from gazeline.timing import abandoned, record
 
@@ -70,14 +70,16 @@ class Scheduler:
     ) -> T:
         """The result of work on an image, for the key of this name."""
         asked = perf_counter()
-        pixels = pixels_in_plain_jpeg(image)
-        quick = pixels is not None and pixels <= _QUICK_PIXELS and len(image) <= SMALL_BYTES
+        jpeg = baseline_jpeg(image)
+        quick = jpeg and jpeg.pixels <= _QUICK_PIXELS and len(image) <= SMALL_BYTES
         self._pictures += 1
         try:
             if quick and not self._settings.triton:
                 kind = streamed, options.model, options.max_faces
                 return await self._quick(work, kind, streamed, asked)
-            if pixels is None:
+            if jpeg:
+                pixels = jpeg.pixels
+            else:
                 pixels = await self.read(lambda: pixels_in(image), len(image), asked)
             most = self._settings.max_frame_pixels if streamed else self._settings.max_pixels
             if pixels <= _SMALL_PIXELS or pixels > most:  # a refusal takes no time
