@@ -19,6 +19,9 @@ CELL_PX = 8
 SMALLEST_SIDE_PX, LARGEST_SIDE_PX = 14, 84
 """The faces that the network knows, by the side of their square in the reduced picture."""
 
+LOG_GREY = np.log(np.arange(256, dtype=np.float32) / 255 + 0.04) + 1
+"""What the network sees of each grey level, so that a face in the dark keeps its contrast."""
+
 LEAST_LOGIT = -0.4
 """It is low, since the face network rejects a wrong proposal in a third of a millisecond."""
 
@@ -66,9 +69,8 @@ class LearnedDetector:
         padded = cv2.copyMakeBorder(
             tile, above, down - above, before, across - before, cv2.BORDER_REPLICATE
         )
-        outputs = self._backend.run(
-            self._network, {"picture": padded[None, None] / np.float32(255)}
-        )
+        log_grey = cv2.LUT(padded, LOG_GREY)[None, None]
+        outputs = self._backend.run(self._network, {"log_grey": log_grey})
         logit, square = outputs["logit"][0, 0], outputs["square"][0]
         rows, columns = np.nonzero(logit > LEAST_LOGIT)
         x, y, log_side, cos, sin = square[:, rows, columns]

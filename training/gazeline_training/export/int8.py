@@ -119,18 +119,26 @@ def _without_lone_batch_norms(module: Network) -> Network:
 
 
 def _quantised_nodes(graph: onnx.GraphProto) -> list[str]:
-    """Convolutions, large matrices and what joins them. A network's last layers stay in float."""
-    sizes = {tensor.name: math.prod(tensor.dims) for tensor in graph.initializer}
+    """Convolutions, large matrices and what joins them.
+
+    A network's last layers stay in float. So do those that read a grey picture, which is faster.
+    """
+    shapes = {tensor.name: tensor.dims for tensor in graph.initializer}
     feeds_a_layer: set[str] = set()
     for node in reversed(graph.node):
         if node.op_type in ("Conv", "Gemm") or feeds_a_layer.intersection(node.output):
             feeds_a_layer.update(node.input)
     quantised: dict[str, str] = {}
     for node in graph.node:
-        heavy = node.op_type == "Conv" or (
-            node.op_type == "Gemm" and sizes.get(node.input[1], 0) > _LARGE_MATRIX
+        heavy = (node.op_type == "Conv" and not _reads_one_plane(*shapes[node.input[1]])) or (
+            node.op_type == "Gemm" and math.prod(shapes.get(node.input[1], ())) > _LARGE_MATRIX
         )
         follows = (all if node.op_type == "Concat" else any)(n in quantised for n in node.input)
         if node.output[0] in feeds_a_layer and (heavy or (node.op_type in _IN_BETWEEN and follows)):
             quantised[node.output[0]] = node.name
     return list(quantised.values())
+
+
+def _reads_one_plane(_outputs: int, inputs: int, height: int, _width: int) -> bool:
+    """By a convolution's weights. A batch norm in that form has one input too, but is 1x1."""
+    return inputs == 1 and height > 1

@@ -28,17 +28,17 @@ class DetectorNet(Network):
         self.head = nn.Conv2d(c, 6, 1)
 
     def signature(self) -> Signature:
-        return Signature({"picture": (1, -1, -1)}, {"logit": (1, -1, -1), "square": (5, -1, -1)})
+        return Signature({"log_grey": (1, -1, -1)}, {"logit": (1, -1, -1), "square": (5, -1, -1)})
 
-    def forward(self, picture: Tensor) -> tuple[Tensor, Tensor]:
-        """Takes grey pictures (n, 1, h, w) in 0..1, whose sides are multiples of 16.
+    def forward(self, log_grey: Tensor) -> tuple[Tensor, Tensor]:
+        """Takes pictures (n, 1, h, w) through `LOG_GREY`, whose sides are multiples of 16.
 
         Returns:
             For each cell of 8 by 8 pixels, the log of the odds (n, 1, h/8, w/8) that a face is
             centred near it; and (n, 5, h/8, w/8) that face's square: the x and y of its centre from
             the cell's and the log of its side, all in cells, and a vector along its roll.
         """
-        fine = self.fine((picture + 0.04).log() + 1)
+        fine = self.fine(log_grey)
         above = upsampled(self.coarse(fine), [fine.shape[2], fine.shape[3]], nearest=True)
         out = self.head(self.merge(fine + above.to(fine.dtype))).float()
         return 2 * out[:, :1] - 3, out[:, 1:]

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from gazeline.faces.learned_detector import CELL_PX, LEAST_LOGIT
+from gazeline.faces.learned_detector import CELL_PX, LEAST_LOGIT, LOG_GREY
 from gazeline_training.augment.collage import SIZE_PX, collages
 from gazeline_training.augment.face_pictures import generator, varied_faces
 from gazeline_training.augment.sampler import Sampler
@@ -56,7 +56,8 @@ class DetectorObjective(Objective):
         return _with_turned_copies(noisy.clamp(0, 1), scenes["faces"], copies)
 
     def loss(self, network: nn.Module, batch: Batch) -> Tensor:
-        logit, square = (x.flatten(2) for x in in_half_precision(network, batch["picture"]))
+        answers = in_half_precision(network, _log_grey(batch["picture"]))
+        logit, square = (x.flatten(2) for x in answers)
         nearness, _, wanted = self._targets(batch["faces"])
         positive, negative = (nearness < 1).float(), (nearness > 2).float()
         wrong = (logit[:, 0].sigmoid() - positive).abs()
@@ -73,7 +74,7 @@ class DetectorObjective(Objective):
 
     def measure(self, network: nn.Module, batch: Batch) -> Ratios:
         scenes = self._collages(batch, np.random.default_rng(0))
-        logit, square = (x.flatten(2) for x in network(scenes["picture"]))
+        logit, square = (x.flatten(2) for x in network(_log_grey(scenes["picture"])))
         nearness, owner, wanted = self._targets(scenes["faces"])
         proposed, is_face = logit[:, 0] > LEAST_LOGIT, scenes["faces"][..., 2] > 0
         hits = proposed & (nearness < 2)
@@ -105,6 +106,11 @@ class DetectorObjective(Objective):
         offsets = [(at - cell) / CELL_PX for at, cell in zip((x, y), self._cells.T, strict=True)]
         square = [*offsets, (side.clamp(min=1) / CELL_PX).log(), roll.cos(), roll.sin()]
         return nearness, owner, torch.stack(square, 1)
+
+
+def _log_grey(pictures: Tensor) -> Tensor:
+    """From grey in 0..1."""
+    return torch.from_numpy(LOG_GREY).to(pictures.device)[(pictures * 255).round().long()]
 
 
 def _with_turned_copies(pictures: Tensor, faces: Tensor, copies: int) -> Batch:
