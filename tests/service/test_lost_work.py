@@ -138,7 +138,7 @@ def count_frames(path):
 
 
 @pytest.mark.parametrize("suffix", CODECS)
-def test_a_damaged_stretch_is_reported(tmp_path, suffix):
+def test_a_damaged_stretch_is_reported(tmp_path, suffix, capfd):
     whole = (path := panning(tmp_path / f"a.{suffix}")).read_bytes()
     size = len(whole)
     for start, end in ((0.4, 0.6), (0.2, 0.27), (0.7, 1)):
@@ -147,6 +147,7 @@ def test_a_damaged_stretch_is_reported(tmp_path, suffix):
             path.write_bytes(whole[:first] + filler + whole[last:])
             with pytest.raises(DamagedVideo):
                 count_frames(path)
+    assert not capfd.readouterr().err
 
 
 def test_a_transport_stream_whose_end_is_lost_is_reported_wherever_that_begins(tmp_path):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -62,7 +63,7 @@ class Video:
     """
 
     def __init__(
-        self, container: InputContainer, damage: Damage, max_pixels: int, threads: int
+        self, container: InputContainer, path: Path, max_pixels: int, threads: int
     ) -> None:
         stream = container.streams.best("video")
         if not isinstance(stream, av.VideoStream) or not (codec := stream.codec_context):
@@ -71,58 +72,68 @@ class Video:
             raise TooManyPixels(f"Its frames have over {max_pixels:,} pixels. Scale it down.")
         codec.options = {"max_pixels": str(max_pixels)}
         codec.thread_type, codec.thread_count = "AUTO", threads
-        self._container, self._stream, self._damage = container, stream, damage
+        self._container, self._stream, self._path = container, stream, path
+        self._size, self._position = path.stat().st_size, 0
         self._start_s = (container.start_time or 0) / av.time_base
         self.duration_ms = 1000 * container.duration / av.time_base if container.duration else None
 
     def share_read(self, t_ms: float) -> float:
         """How far this time is into the file: by its bytes, where it gives no duration."""
-        return t_ms / self.duration_ms if self.duration_ms else self._damage.share_read
+        return t_ms / self.duration_ms if self.duration_ms else self._position / self._size
 
     def frames(self) -> Iterator[VideoFrame]:
         """Every frame that can be read. Damage is raised after the last of them."""
         aspect = Fraction(self._stream.sample_aspect_ratio or 1)
         aspect = aspect if 1 / 4 <= aspect <= 4 else Fraction(1)
         slots: deque[int | None] = deque()
-        for packet in self._damage.packets(self._container, self._stream):
+        damage = Damage(self._path)
+        for packet in self._container.demux(self._stream):
+            self._position = packet.pos or self._position
             try:
                 frames = self._stream.decode(packet)
                 if self._container.format.name == "avi":  # it stores no times, only a row of slots
                     slots.append(packet.dts)
             except av.InvalidDataError:
                 frames = []
-                self._damage.faults += 1
+                damage.faults += 1
             for frame in frames:
                 if slots:
                     frame.pts = slots.popleft()
                 if frame.pts is None:
                     raise DamagedVideo("Its frames have no times. Convert it to MP4.")
-                self._damage.faults += frame.is_corrupt
-                self._damage.frames_s.append(frame.time)
+                damage.faults += frame.is_corrupt
+                damage.frames_s.append(frame.time)
                 yield VideoFrame(round(1000 * (frame.time - self._start_s), 3), frame, aspect)
-        self._damage.check(self._start_s, (self.duration_ms or 0) / 1000)
+        damage.listen(partial(_container, self._path))
+        damage.check(self._start_s, (self.duration_ms or 0) / 1000)
 
 
 @contextmanager
 def open_video(path: Path, max_pixels: int, threads: int = 0) -> Iterator[Video]:
-    """FFmpeg gets an open file and no protocol, so neither a name nor a content can be a URL.
+    """The video in a file.
 
     Args:
         threads: how many decode, ahead of the caller. With 0, FFmpeg takes one for each core.
     """
     if not path.stat().st_size:
         raise DamagedVideo("The file is empty. Copy it again.")
-    damage = Damage(path)
     try:
-        with path.open("rb") as file:
-            with damage.listening():
-                container = av.open(file, "r", container_options=_OPTIONS, **_ANY_TAGS)
-            with container:
-                yield Video(container, damage, max_pixels, threads)
+        with _container(path) as container:
+            yield Video(container, path, max_pixels, threads)
     except av.FFmpegError as error:
         raise DamagedVideo(
             "This is not a whole video in MP4, MOV, Matroska, WebM, AVI, WMV or MPEG."
         ) from error
+
+
+@contextmanager
+def _container(path: Path) -> Iterator[InputContainer]:
+    """FFmpeg gets an open file and no protocol, so neither a name nor a content can be a URL."""
+    with (
+        path.open("rb") as file,
+        av.open(file, "r", container_options=_OPTIONS, **_ANY_TAGS) as container,
+    ):
+        yield container
 
 
 def _grey_plane(frame: av.VideoFrame) -> Pixels:

@@ -3,13 +3,15 @@
 FFmpeg skips a damaged stretch of Matroska, WMV or MPEG-TS and only logs it. A gap in time is no
 proof, since webcams and screen recorders pause. Nor is a complaint, which an odd header may cause.
 Frames were lost where the two come together.
+
+The complaints are heard in a pass of their own, after decoding: PyAV's log is global, and is not
+safe to turn on and off while a decoder's threads write to it.
 """
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
 
 import av
 import av.logging
@@ -39,20 +41,22 @@ class Damage:
     def __init__(self, path: Path) -> None:
         self.faults = 0
         self.frames_s: list[float] = []
-        self._path, self._size, self._position = path, path.stat().st_size, 0
+        self._path = path
         self._complainers: set[str] = set()
         self._complaints_s: list[tuple[float, float]] = []
         self._end_s = 0.0
         self._lost_its_end = False
 
-    @property
-    def share_read(self) -> float:
-        """Of the file's bytes."""
-        return self._position / self._size
+    def listen(self, opened: Callable[[], AbstractContextManager[InputContainer]]) -> None:
+        """Reads through the packets of all streams, without decoding them."""
+        with ExitStack() as stack:
+            with self._listening():
+                container = stack.enter_context(opened())
+            self._read(container)
 
     @contextmanager
-    def listening(self) -> Iterator[None]:
-        """Notes who logs an error on this thread. The log is global, so it is on only briefly."""
+    def _listening(self) -> Iterator[None]:
+        """Notes who logs an error on this thread."""
         with _log_level, av.logging.Capture() as logs:
             level, skip = av.logging.get_level(), av.logging.get_skip_repeated()
             av.logging.set_level(av.logging.ERROR)
@@ -64,17 +68,14 @@ class Damage:
                 av.logging.set_skip_repeated(skip)
         self._complainers = {name for _, name, _ in logs}
 
-    def packets(
-        self, container: InputContainer, video: av.VideoStream
-    ) -> Iterator["av.Packet[Any]"]:
-        """The video's packets. Those of all streams count as evidence."""
+    def _read(self, container: InputContainer) -> None:
         demuxer, packets = container.format.name, container.demux()
-        now_s = (container.start_time or 0) / av.time_base
+        video, now_s = container.streams.best("video"), (container.start_time or 0) / av.time_base
         if demuxer in self._complainers:
             self._complaints_s.append((now_s, now_s + _READ_ON_OPENING_S))
-        largest = 0
+        size, position, largest = self._path.stat().st_size, 0, 0
         while True:
-            with self.listening():
+            with self._listening():
                 packet = next(packets, None)
             if packet is None:
                 return
@@ -83,20 +84,17 @@ class Damage:
                 now_s = float(stamp * packet.time_base)
                 self._end_s = max(self._end_s, now_s + (packet.duration or 0) * packet.time_base)
             if demuxer == "mpegts" and not packet.size:
-                spoilt |= not self._is_in_step(self._position, self._size)
+                spoilt |= not self._is_in_step(position, size)
             if spoilt and not packet.size:  # a recorder that was stopped only cuts its last frame
-                unread = self._size - self._position
-                self._lost_its_end |= unread > 3 * largest + _TRAILER_BYTES
+                self._lost_its_end |= size - position > 3 * largest + _TRAILER_BYTES
             if packet.stream is video and packet.pos is not None:
-                spoilt |= demuxer == "mpegts" and not self._is_in_step(self._position, packet.pos)
-                self._position, largest = packet.pos, max(largest, packet.size)
+                spoilt |= demuxer == "mpegts" and not self._is_in_step(position, packet.pos)
+                position, largest = packet.pos, max(largest, packet.size)
             if spoilt:
                 self._complaints_s.append((min(before_s, now_s), max(before_s, now_s)))
-            if packet.stream is video:
-                yield packet
 
     def check(self, start_s: float, duration_s: float) -> None:
-        """Raises `DamagedVideo` if anything was lost. Call it after the last frame."""
+        """Raises `DamagedVideo` if anything was lost. Call it last."""
         if self._end_s < duration_s - _MISSING_END_S:
             raise DamagedVideo(
                 f"It is cut short at {self._end_s:.1f} of {duration_s:.1f} s. Copy it again."
