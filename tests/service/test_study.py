@@ -188,6 +188,9 @@ def test_a_second_run_reads_no_video_again_and_a_failed_one_keeps_the_results(st
     assert "partial" in run(folder, COMMAND + " --jobs 1").stderr
     assert rows(folder / "results/samples.csv") == rows(study / "results/samples.csv")
     assert "overwritten" in run(folder, "study study.csv --out .").stderr
+    (folder / "own/bids").mkdir(parents=True)
+    (folder / "own/calibrations.json").write_text("[]")
+    assert "overwritten" in run(folder, "study study.csv --out own").stderr
 
 
 def test_names_stay_text_and_the_report_loads_nothing(study):

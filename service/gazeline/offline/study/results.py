@@ -30,8 +30,7 @@ class Results:
     ) -> None:
         check_outputs([folder / each for each in (*_FILES, _RECORD)], inputs)
         names = (*_FILES, _RECORD, "bids", "partial")
-        ours = (folder / _MARK).exists() or (folder / "calibrations.json").exists()
-        if not ours and (taken := [each for each in names if (folder / each).exists()]):
+        if not _is_ours(folder) and (taken := [each for each in names if (folder / each).exists()]):
             raise BadFile(f"{folder / taken[0]} would be overwritten. Name another --out.")
         self.folder, self.draft, self.cache = folder, folder / "partial", folder / "cache"
         self.name, self.recordings = name, recordings
@@ -112,6 +111,12 @@ class Results:
         path = self.draft / name
         with path.open("a", encoding="utf-8", errors="backslashreplace", newline="") as file:
             file.write(text)
+
+
+def _is_ours(folder: Path) -> bool:
+    """By the cache, or by the record where that has been deleted."""
+    record = folder / _RECORD
+    return (folder / _MARK).exists() or (record.is_file() and b'"gazeline":' in record.read_bytes())
 
 
 def _described(recording: Recording) -> dict[str, object]:
