@@ -12,14 +12,12 @@ from gazeline.calibration.text import read_calibration
 from gazeline.geometry.directions import HeadPose, angles_from_vector, unit, vector_from_angles
 from gazeline.geometry.ray import Ray
 from gazeline.geometry.screen import Screen
-from gazeline.inference.manifest import Weights
+from gazeline.inference.manifest import Version
 from gazeline.inference.repository import Repository
 
 SETUP = Setup("msgazenet", "0123456789abcdef", 640, 480, 571.3, False, False, False)
-REPOSITORY = Repository(
-    None,
-    {SETUP.model: [Weights(version=1, fingerprint=SETUP.fingerprint, preset="", training_data="")]},
-)
+VERSION = Version.model_construct(version=1, fingerprint=SETUP.fingerprint)
+REPOSITORY = Repository(None, {SETUP.model: [VERSION]})
 SCREEN_PX = (1920, 1080)
 NINE = [(x, y) for y in (0.1, 0.5, 0.9) for x in (0.1, 0.5, 0.9)]
 SEATED = np.array([0, -2.0, 55]), HeadPose(-5, 0, 0)

@@ -11,7 +11,19 @@ from gazeline.calibration.text import read_calibration
 from gazeline.errors import CalibrationFailed, CalibrationMismatch
 from gazeline.geometry.directions import HeadPose, degrees_between, vector_from_angles
 from gazeline.geometry.ray import Ray
-from simulated import MOVED, NINE, SCREEN_PX, SEATED, SETUP, SPOTS, Sitter, error_cm, report_on
+from simulated import (
+    MOVED,
+    NINE,
+    REPOSITORY,
+    SCREEN_PX,
+    SEATED,
+    SETUP,
+    SPOTS,
+    VERSION,
+    Sitter,
+    error_cm,
+    report_on,
+)
 
 SEEDS = range(6)
 
@@ -47,6 +59,18 @@ def test_samples_from_several_head_poses_show_how_the_head_leaks_into_the_gaze()
     varied = [one for pose in poses for one in sitter.samples(pose=pose, each=2)]
     still_cm = error_cm(sitter, report_on(sitter.samples(each=6)), MOVED)
     assert error_cm(sitter, report_on(varied), MOVED) < 0.6 * still_cm
+
+
+def test_a_calibration_in_one_posture_expects_the_versions_usual_error_in_a_nod(monkeypatch):
+    def mean_cm():
+        sitters = [Sitter.drawn(seed, head_leaks=(-0.2, 0)) for seed in SEEDS]
+        nodded = SEATED[0], HeadPose(15, 0, 0)
+        return np.mean([error_cm(one, report_on(one.samples(each=10)), nodded) for one in sitters])
+
+    unaware_cm = mean_cm()
+    leaky = VERSION.model_copy(update={"nod_leak": -0.2})
+    monkeypatch.setitem(REPOSITORY.models, SETUP.model, [leaky])
+    assert mean_cm() < 0.5 * unaware_cm
 
 
 def test_turning_the_head_at_four_of_nine_targets_helps_after_it_moves():

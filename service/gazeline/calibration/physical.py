@@ -20,7 +20,7 @@ _GAIN_IN_HEAD = 0.8
 # Standard deviations. Those of gains and scales are of their logarithms.
 _OFFSET_DEG = 10.0  # about twice a person's, so that one target is taken at its word
 _GAIN = 0.1
-_HEAD_LEAK = 0.07
+_NOD_LEAK, _TURN_LEAK = 0.1, 0.07
 _LEAK = 0.04  # of pitch into yaw, and back
 _DISTANCE_KNOWN_LENS, _DISTANCE_GUESSED_LENS = 0.06, 0.2
 _SIZE_UNKNOWN = 0.45  # from a phone to a television
@@ -99,8 +99,8 @@ class Prior:
                 gains[3] * yaw_gain,
             ),
             (
-                leaks[0] + _GAIN_IN_HEAD * (1 - pitch_gain) + nod * _HEAD_LEAK,
-                leaks[1] + _GAIN_IN_HEAD * (1 - yaw_gain) + turn * _HEAD_LEAK,
+                leaks[0] + _GAIN_IN_HEAD * (1 - pitch_gain) + nod * _NOD_LEAK,
+                leaks[1] + _GAIN_IN_HEAD * (1 - yaw_gain) + turn * _TURN_LEAK,
             ),
             usual.distance_scale * math.exp(distance),
             self._screen(*screen),

@@ -43,7 +43,7 @@ def calibrate(request: CalibrationRequest, repository: Repository) -> Report:
             f"{seen.setup.fingerprint!r}, which are not served here. Take new samples."
         )
     checks.sees_eyes(seen)
-    prior = _prior(request, seen, earlier, screen_px)
+    prior = _prior(request, seen, earlier, screen_px, version.nod_leak)
     calibration, kept, judges = _added(seen, prior, earlier) if earlier else _fresh(seen, prior)
 
     dropped = checks.dropped_targets(seen, kept)
@@ -81,8 +81,9 @@ def _prior(
     seen: Observations,
     earlier: Calibration | None,
     size_px: Pair | None,
+    nod_leak: float,
 ) -> Prior:
-    prior = Prior(PhysicalModel(), seen.setup.lens_known)
+    prior = Prior(PhysicalModel(head_leaks=(nod_leak, 0)), seen.setup.lens_known)
     if earlier:
         earlier.check(seen.setup)
         fitted = Prior(earlier.physical, earlier.setup.lens_known, fitted=True)

@@ -55,9 +55,15 @@ class Weights(BaseModel, frozen=True):
 
 
 class Version(Weights, frozen=True):
-    """One version of a model."""
+    """One version of a model.
+
+    Attributes:
+        nod_leak: the share of a nod that it takes for gaze in the average person. A calibration
+            expects that until its samples show otherwise.
+    """
 
     networks: Networks
+    nod_leak: float = Field(default=0.0, ge=-1, le=1)
 
 
 class Manifest(BaseModel, frozen=True):
