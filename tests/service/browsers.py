@@ -67,14 +67,15 @@ def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
 
 
-def finish_routine(page):
-    """The panel after the routine. On a starved machine that pauses, and is told to go on."""
-    while True:
-        panel = page.locator("gazeline-overlay .panel:not(.seating)")
-        expect(panel).to_be_visible()
-        if not button(page, "Go on").is_visible():
-            return panel
-        button(page, "Go on").click()
+def finish_routine(page, words):
+    """Waits for a panel with these words. On a starved machine the routine pauses, and goes on."""
+    script = """(words) => {
+        const panel = document.querySelector("gazeline-overlay").shadowRoot.querySelector(".panel");
+        const first = panel?.querySelector("button");
+        if (first?.firstChild.data === "Go on") first.click();
+        return panel?.textContent.includes(words);
+    }"""
+    until(page, script, words)
 
 
 def looking_at(x, y):

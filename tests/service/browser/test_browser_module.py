@@ -103,7 +103,7 @@ def test_five_lines_calibrate_without_hands_and_clicks_undo_a_drift(page, site):
     page.add_init_script(camera_script())
     page.goto(f"{site}/five")
     expect(page.locator(".seating figcaption")).to_contain_text("in clear view")
-    expect(finish_routine(page)).to_contain_text("Mean error")
+    finish_routine(page, "Mean error")
     expect(page.locator(".errors div").first).to_be_visible()
     page.keyboard.press("Enter")
     report = until(page, "window.report")

@@ -141,13 +141,13 @@ def test_by_keyboard_on_a_phone_through_closed_eyes_and_an_outage_to_a_moving_do
     requests = []
     page.route("**/calibration", lambda route: (requests.append(route.request), route.abort()))
     sitter(page, frame=None)
-    expect(finish_routine(page)).to_contain_text("cannot be reached")
+    finish_routine(page, "cannot be reached")
     page.unroute("**/calibration")
     with page.expect_request("**/calibration") as again:
         press(page, "Try again")
     assert again.value.post_data == requests[0].post_data
     assert len({str(each["target"]) for each in again.value.post_data_json["samples"]}) <= 9
-    expect(finish_routine(page)).to_contain_text("Mean error")
+    finish_routine(page, "Mean error")
     assert page.evaluate("sitter.cues.size") == 0
     press(page, "Done")
 
@@ -194,7 +194,7 @@ def test_a_stare_makes_no_calibration_and_keeps_the_old_one(page, server, calibr
     press(page, "Calibrate")
     press(page, "Use still dots")
     press(page, "Start")
-    expect(finish_routine(page)).to_contain_text("could not be matched to the dot")
+    finish_routine(page, "could not be matched to the dot")
     press(page, "Cancel")
     assert page.evaluate(STORED) == before
     press(page, "Follow my eyes")
