@@ -8,13 +8,8 @@ from gazeline_training.data.rows import CLOSED, HIDDEN, OPEN, UNKNOWN
 from gazeline_training.objectives.base import Ratios, favouring, weighted_mean
 from gazeline_training.objectives.calibration import calibrated_errors
 
-SITTING_ROWS = 8
-"""So many rows of one person are calibrated on each other."""
-
-_CALIBRATED_SHARE = 0.35
-"""Of the gaze's loss. With much more, each person's own bias grows."""
-
-_TEACHER_WEIGHT = 0.7
+_MEASURED_ROWS = 24
+"""In the figures, so many rows of one person are calibrated on each other."""
 
 
 def has_gaze(state: Tensor) -> Tensor:
@@ -27,19 +22,18 @@ def distance(a: Tensor, b: Tensor) -> Tensor:
     return ((a - b).square().sum(1) + 1e-6).sqrt()
 
 
-def gaze_loss(
-    error: Tensor, misses: Tensor, features: Tensor, person: Tensor, weights: Tensor, seen: Tensor
+def calibrated_loss(
+    misses: Tensor, features: Tensor, person: Tensor, seen: Tensor, group: int
 ) -> Tensor:
-    """The error (n,) as it is and after a calibration, over the rows whose gaze can be `seen`."""
-    left, calibrated = calibrated_errors(misses, features, person, seen, SITTING_ROWS)
-    before, after = weighted_mean(error, weights * seen), weighted_mean(left, calibrated.float())
-    return before.lerp(after, _CALIBRATED_SHARE)
+    """The mean error after calibrating on the other rows of a `group` whose gaze can be `seen`."""
+    left, calibrated = calibrated_errors(misses, features, person, seen, group)
+    return weighted_mean(left, calibrated.float())
 
 
 def teacher_loss(found: Tensor, taught: Tensor, true: Tensor, seen: Tensor) -> Tensor:
     """Keeps angles (n, 2) near a teacher's, except far down, where the labels know better."""
     trust = favouring(true[:, 0].clamp(max=0), usual_deg=0, spread_deg=16, floor=0) * seen
-    return _TEACHER_WEIGHT * (distance(found, taught) * trust).sum() / seen.sum().clamp(min=1)
+    return (distance(found, taught) * trust).sum() / seen.sum().clamp(min=1)
 
 
 def lids_loss(openness: Tensor, chances: Tensor, true_openness: Tensor, state: Tensor) -> Tensor:
@@ -58,7 +52,7 @@ def gaze_figures(
     error: Tensor, misses: Tensor, features: Tensor, person: Tensor, seen: Tensor
 ) -> Ratios:
     """The error in degrees, as it is and after calibrating on some of a person's other rows."""
-    left, calibrated = calibrated_errors(misses, features, person, seen, 3 * SITTING_ROWS)
+    left, calibrated = calibrated_errors(misses, features, person, seen, _MEASURED_ROWS)
     return {
         "error_deg": (error.rad2deg() * seen, seen),
         "calibrated_deg": (left.rad2deg() * calibrated, calibrated),

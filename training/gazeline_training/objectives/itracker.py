@@ -39,6 +39,11 @@ _EXPERIMENTS = {
     **{f"experiment-{row}": (_PAPER, 2) for row in (10, 13)},
 }
 
+_TEACHER_WEIGHT = 0.7
+
+_SITTING_ROWS, _CALIBRATED_SHARE = 8, 0.35
+"""So many faces of one person are calibrated on each other, for this share of the gaze's loss."""
+
 
 class PointObjective(Objective):
     """The point, its uncertainty, and each eye's openness and state."""
@@ -54,7 +59,7 @@ class PointObjective(Objective):
         self._used = setup.chosen_of(PAPER_AUGMENTATIONS[:count])
         if not setup.from_paper:
             self.hyperparameters = Hyperparameters(60, 64, 5e-3, weight_decay=0.05)
-            self.group = gaze.SITTING_ROWS
+            self.group = _SITTING_ROWS
 
     def augment(self, batch: Batch) -> Batch:
         if self.setup.from_paper:
@@ -78,10 +83,13 @@ class PointObjective(Objective):
 
         found, true = _angles(point), _angles(wanted)
         weights = _usualness(true[:, 0])
-        loss += gaze.gaze_loss(error, found - true, features, batch["person"], weights, seen)
+        left = gaze.calibrated_loss(found - true, features, batch["person"], seen, self.group)
+        loss += weighted_mean(error, weights * seen).lerp(left, _CALIBRATED_SHARE)
         if self._teacher:
             taught = _angles(in_half_precision(self._teacher, *inputs)[0])
-            loss += gaze.teacher_loss(found, taught, true, (batch["state"] == OPEN).all(1))
+            loss += _TEACHER_WEIGHT * gaze.teacher_loss(
+                found, taught, true, (batch["state"] == OPEN).all(1)
+            )
         return loss
 
     def measure(self, network: nn.Module, batch: Batch) -> Ratios:

@@ -26,7 +26,10 @@ from gazeline_training.objectives.base import (
     weighted_mean,
 )
 
-_STEADINESS = 0.8
+_STEADINESS, _TEACHER_WEIGHT = 0.8, 0.3
+
+_SITTING_ROWS, _CALIBRATED_SHARE = 12, 0.75
+"""So many eyes of one person are calibrated on each other, for this share of the gaze's loss."""
 
 
 class GazeObjective(Objective):
@@ -42,8 +45,8 @@ class GazeObjective(Objective):
         if setup.from_paper:
             self.hyperparameters = replace(PLAIN_ADAM, learning_rate=1e-4, schedule="plateau")
         else:
-            self.hyperparameters = Hyperparameters(30, 64, 5e-3, weight_decay=0.05)
-            self.group = gaze.SITTING_ROWS
+            self.hyperparameters = Hyperparameters(30, 72, 5e-3, weight_decay=0.05)
+            self.group = _SITTING_ROWS
 
     def augment(self, batch: Batch) -> Batch:
         if self.setup.from_paper:
@@ -65,12 +68,13 @@ class GazeObjective(Objective):
 
         # A hopeless picture pulls as hard as a clear one, but at random: it counts less.
         weights = _usualness(batch["nose"]) / uncertainty[:, 0].detach()
-        loss += gaze.gaze_loss(error, angles - true, features, batch["person"], weights, seen)
+        left = gaze.calibrated_loss(angles - true, features, batch["person"], seen, self.group)
+        loss += weighted_mean(error, weights * seen).lerp(left, _CALIBRATED_SHARE)
         jitter = gaze.distance(*repeated_pairs(answers[0], count))
         loss += _STEADINESS * weighted_mean(jitter, repeated_pairs(weights * seen, count)[0])
         if self._teacher:
             taught = in_half_precision(self._teacher, *(part[:count] for part in inputs))[0]
-            loss += gaze.teacher_loss(angles, taught, true, seen)
+            loss += _TEACHER_WEIGHT * gaze.teacher_loss(angles, taught, true, seen)
         return loss
 
     def measure(self, network: nn.Module, batch: Batch) -> Ratios:
