@@ -66,14 +66,13 @@ class FaceFinder:
     def _settle(self, grey: Pixels, view: View, within_px: float, least: float) -> Face | None:
         """Read the face, and again from a better crop while the crop was far off."""
         for _ in range(_LOOKS):
-            face = self._network.read(grey, view)
-            if (face.confidence or 0) < _WORTH_A_LOOK:
+            if not (face := self._network.read_if_likely(grey, view, _WORTH_A_LOOK)):
                 return None
             view, before = view_of_face(face, view.camera), view
             if _apart_px(before, view) < within_px:
                 break
             within_px = _SETTLED_PX
-        return face if (face.confidence or 0) >= least else None
+        return face if face and (face.confidence or 0) >= least else None
 
 
 def _detector(backend: Backend, networks: Networks, name: str) -> Detector:

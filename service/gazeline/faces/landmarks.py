@@ -9,7 +9,7 @@ from gazeline.geometry.arrays import Floats, Pixels
 from gazeline.geometry.camera import Camera
 from gazeline.geometry.directions import HeadPose, axes_along, unit
 from gazeline.geometry.view import View
-from gazeline.inference.backend import Backend
+from gazeline.inference.backend import Backend, Tensors
 from gazeline.inference.manifest import Network
 
 CROP_PX = 96
@@ -45,8 +45,18 @@ class FaceNetwork:
 
     def read(self, grey: Pixels, view: View) -> Face:
         """The face that best explains the view; its `confidence` says whether there is one."""
+        return self._face(self._outputs(grey, view), view)
+
+    def read_if_likely(self, grey: Pixels, view: View, least: float) -> Face | None:
+        """The same, or None without the work of placing it if its confidence is under `least`."""
+        outputs = self._outputs(grey, view)
+        return self._face(outputs, view) if outputs["confidence"].item() >= least else None
+
+    def _outputs(self, grey: Pixels, view: View) -> Tensors:
         crop = view.cut(grey)[None, None].astype(np.float32) / 255
-        outputs = self._backend.run(self._network, {"face": crop})
+        return self._backend.run(self._network, {"face": crop})
+
+    def _face(self, outputs: Tensors, view: View) -> Face:
         confidence, landmarks, axes, zoom, openness = (
             outputs[name][0].astype(float)
             for name in ("confidence", "landmarks", "axes", "zoom", "openness")

@@ -73,6 +73,8 @@ class LearnedDetector:
         outputs = self._backend.run(self._network, {"log_grey": log_grey})
         logit, square = outputs["logit"][0, 0], outputs["square"][0]
         rows, columns = np.nonzero(logit > LEAST_LOGIT)
+        if not len(rows):
+            return np.empty((0, 6))
         x, y, log_side, cos, sin = square[:, rows, columns]
         middle = (CELL_PX - 1) / 2
         x = (columns + x) * CELL_PX + (middle + left - before)
