@@ -15,6 +15,7 @@ from PIL import Image
 from tritonclient.grpc import InferInput
 
 from frames import frame
+from gazeline.inference.backend import zeros
 from gazeline.inference.repository import Repository
 from gazeline.inference.triton_configs import differences, members
 from gazeline.settings import Settings
@@ -22,7 +23,6 @@ from gazeline_training.export import formats
 from gazeline_training.export.repository import GAZE_NETWORKS
 from gazeline_training.export.triton import MAX_QUEUE
 from gazeline_training.networks import weights
-from gazeline_training.networks.aeri import EYE
 from pictures import JPEG, PORTRAIT, degrees_apart, encoded
 from servers import eventually, problem, serving
 
@@ -123,21 +123,24 @@ def test_batches_mix_requests_and_each_gets_its_own_answer(
 
 
 def test_a_full_queue_is_overloaded_and_still_ready(triton, triton_server):
-    eye = np.zeros((1, *EYE["eye"]), np.float32)
-    inputs = [InferInput("eye", eye.shape, "FP32").set_data_from_numpy(eye)]
+    """It is iTracker's, since the local Triton may crash when an ensemble's step is refused."""
+    inputs = [
+        InferInput(name, tensor.shape, "FP32").set_data_from_numpy(tensor)
+        for name, tensor in zeros(NEWEST["itracker"]).items()
+    ]
     refusals = []
     with triton.client() as client:
-        with frozen(triton.pid_of(AERI)):
+        with frozen(triton.pid_of(ITRACKER)):
             for _ in range(MAX_QUEUE + 200):
-                client.async_infer(AERI, inputs, lambda result, error: refusals.append(error))
+                client.async_infer(ITRACKER, inputs, lambda result, error: refusals.append(error))
             eventually(lambda: any(refusals))
-            reply = triton_server.post(JPEG)
+            reply = triton_server.post(JPEG, model="itracker")
             assert triton_server.http.get("/readyz").is_success
         eventually(lambda: len(refusals) == MAX_QUEUE + 200)
     assert problem(reply) == (503, "overloaded")
     assert reply.headers["retry-after"] == "1"
     assert triton_server.metric("gazeline_shed_total", limit="triton_queue") == 1
-    assert triton_server.post(JPEG).is_success
+    assert triton_server.post(JPEG, model="itracker").is_success
 
 
 def test_a_triton_that_hangs_gives_504_and_is_not_ready(triton):
