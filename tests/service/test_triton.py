@@ -128,15 +128,21 @@ def test_a_full_queue_is_overloaded_and_still_ready(triton, triton_server):
         InferInput(name, tensor.shape, "FP32").set_data_from_numpy(tensor)
         for name, tensor in zeros(NEWEST["itracker"]).items()
     ]
-    refusals = []
+    rounds = []
+
+    def whole_round_refused(client):
+        """The first refusal proves too little: the batcher may yet take rows, and so make room."""
+        rounds.append(answers := [])
+        for _ in range(MAX_QUEUE // 2):
+            client.async_infer(ITRACKER, inputs, lambda result, error: answers.append(error))
+        return any(len(each) == MAX_QUEUE // 2 for each in rounds)
+
     with triton.client() as client:
         with frozen(triton.pid_of(ITRACKER)):
-            for _ in range(MAX_QUEUE + 200):
-                client.async_infer(ITRACKER, inputs, lambda result, error: refusals.append(error))
-            eventually(lambda: any(refusals))
+            eventually(lambda: whole_round_refused(client))
             reply = triton_server.post(JPEG, model="itracker")
             assert triton_server.http.get("/readyz").is_success
-        eventually(lambda: len(refusals) == MAX_QUEUE + 200)
+        eventually(lambda: all(len(each) == MAX_QUEUE // 2 for each in rounds))
     assert problem(reply) == (503, "overloaded")
     assert reply.headers["retry-after"] == "1"
     assert triton_server.metric("gazeline_shed_total", limit="triton_queue") == 1
