@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from hashlib import sha256
@@ -11,8 +12,10 @@ from threading import Event
 
 import numpy as np
 import pytest
+from google.protobuf import text_format
 from PIL import Image
 from tritonclient.grpc import InferInput
+from tritonclient.grpc.model_config_pb2 import ModelConfig
 
 from frames import frame
 from gazeline.inference.backend import zeros
@@ -25,6 +28,7 @@ from gazeline_training.export.triton import MAX_QUEUE
 from gazeline_training.networks import weights
 from pictures import JPEG, PORTRAIT, degrees_apart, encoded
 from servers import eventually, problem, serving
+from tritons import Triton
 
 MODELS = ["msgazenet", "itracker"]
 PHOTOS = [JPEG, *map(frame, ["ahead", "left", "right", "up", "down", "rolled", "turned"])]
@@ -69,6 +73,7 @@ def batch_sizes(triton, model):
 
 @contextmanager
 def frozen(pid):
+    """Not for a model's own process: Triton takes that for dead after a second, and may crash."""
     os.kill(pid, signal.SIGSTOP)
     try:
         yield
@@ -113,40 +118,61 @@ def test_batches_mix_requests_and_each_gets_its_own_answer(
 ):
     photos = 2 * PHOTOS
     expected = [server.answer(photo, model=model) for photo in photos]
-    with ThreadPoolExecutor(len(photos)) as pool:
-        with frozen(triton.pid_of(network)):
+
+    def burst_was_batched(pool):
+        with frozen(triton.pid):
             calls = [pool.submit(triton_server.answer, photo, model=model) for photo in photos]
-            eventually(lambda: triton.waiting(network) >= 6)
+            eventually(lambda: triton_server.metric("gazeline_in_flight") >= len(photos))
+            time.sleep(0.3)  # for the frames to be cut and sent
         for call, answer in zip(calls, expected, strict=True):
             assert_same(call.result(), answer)
-    assert max(batch_sizes(triton, network)) > 3 * rows
+        return max(batch_sizes(triton, network)) > 3 * rows
+
+    with ThreadPoolExecutor(len(photos)) as pool:
+        eventually(lambda: burst_was_batched(pool))
 
 
-def test_a_full_queue_is_overloaded_and_still_ready(triton, triton_server):
-    """It is iTracker's, since the local Triton may crash when an ensemble's step is refused."""
+@pytest.fixture
+def dawdling_triton(triton, tmp_path):
+    """Its iTracker has a queue of four, in which requests wait for a second and a half."""
+    folder = shutil.copytree(REPOSITORY.folder, tmp_path / "models")
+    path = folder / ITRACKER / "config.pbtxt"
+    config = text_format.Parse(path.read_text(), ModelConfig())
+    assert config.dynamic_batching.default_queue_policy.max_queue_size == MAX_QUEUE
+    config.dynamic_batching.default_queue_policy.max_queue_size = 4
+    config.dynamic_batching.max_queue_delay_microseconds = 1_500_000
+    path.write_text(text_format.MessageToString(config))
+    second = Triton(tmp_path / "log")
+    try:
+        second.start("--models", str(folder))
+        yield second
+    finally:
+        second.kill()
+
+
+def test_a_full_queue_is_overloaded_and_still_ready(dawdling_triton):
     inputs = [
         InferInput(name, tensor.shape, "FP32").set_data_from_numpy(tensor)
         for name, tensor in zeros(NEWEST["itracker"]).items()
     ]
-    rounds = []
 
-    def whole_round_refused(client):
-        """The first refusal proves too little: the batcher may yet take rows, and so make room."""
-        rounds.append(answers := [])
-        for _ in range(MAX_QUEUE // 2):
-            client.async_infer(ITRACKER, inputs, lambda result, error: answers.append(error))
-        return any(len(each) == MAX_QUEUE // 2 for each in rounds)
+    def refusal_behind_others(client, gateway):
+        refused = Event()
+        for _ in range(5):
+            client.async_infer(ITRACKER, inputs, lambda result, error: error and refused.set())
+        if refused.wait(1) and not (reply := gateway.post(JPEG, model="itracker")).is_success:
+            return [reply]
 
-    with triton.client() as client:
-        with frozen(triton.pid_of(ITRACKER)):
-            eventually(lambda: whole_round_refused(client))
-            reply = triton_server.post(JPEG, model="itracker")
-            assert triton_server.http.get("/readyz").is_success
-        eventually(lambda: all(len(each) == MAX_QUEUE // 2 for each in rounds))
-    assert problem(reply) == (503, "overloaded")
-    assert reply.headers["retry-after"] == "1"
-    assert triton_server.metric("gazeline_shed_total", limit="triton_queue") == 1
-    assert triton_server.post(JPEG, model="itracker").is_success
+    with (
+        serving("--triton", dawdling_triton.address, triton_timeout_s=60) as gateway,
+        dawdling_triton.client() as client,
+    ):
+        [reply] = eventually(lambda: refusal_behind_others(client, gateway))
+        assert problem(reply) == (503, "overloaded")
+        assert reply.headers["retry-after"] == "1"
+        assert gateway.http.get("/readyz").is_success
+        assert gateway.metric("gazeline_shed_total", limit="triton_queue") == 1
+        eventually(lambda: gateway.post(JPEG, model="itracker").is_success)
 
 
 def test_a_triton_that_hangs_gives_504_and_is_not_ready(triton):

@@ -1,7 +1,6 @@
 """A real Triton on loopback, started by `gazeline-triton`, that can be killed and started again."""
 
 import os
-import re
 import signal
 import subprocess
 import sys
@@ -11,7 +10,7 @@ from pathlib import Path
 import pytest
 from tritonclient.grpc import InferenceServerClient
 
-from servers import children, client, eventually, free_ports
+from servers import children, eventually, free_ports
 
 
 class Triton:
@@ -55,9 +54,3 @@ class Triton:
 
     def client(self):
         return InferenceServerClient(self.address)
-
-    def waiting(self, model):
-        """How many requests have not begun to run."""
-        with client(self.metrics_port) as web:
-            text = web.get("/metrics").text
-        return int(re.search(rf'pending_request_count{{model="{model}".* (\d+)', text)[1])

@@ -64,7 +64,7 @@ def test_folds_never_divide_a_person():
 
 def test_leave_one_out_on_mpiigaze(command, tmp_path):
     import_set(read_source(write_mpiigaze(tmp_path / "in")), tmp_path / "set")
-    how = ["--protocol", "leave-one-out", "--start-from", "shipped", "--epochs", 1]
+    how = ["--protocol", "leave-one-out", "--start-from", weights.VERSIONS[0], "--epochs", 1]
     done = command("benchmark", "msgazenet", tmp_path / "set", tmp_path / "out", *how)
     assert done.returncode == 0, done.stderr
     found = json.loads((tmp_path / "out/report.json").read_text())["msgazenet"]
