@@ -57,7 +57,8 @@ class Repository:
 
     def verify(self) -> None:
         """Raise unless every ONNX file is the one that the manifest names."""
-        for name, digest in {file for _, each in self.networks() for file in each.onnx.items()}:
+        files = {file for _, each in self.networks() for file in each.onnx.items()}
+        for name, digest in sorted(files, key=str):
             self.onnx(name, digest)
 
     def onnx(self, name: str, digest: str | None) -> bytes:
