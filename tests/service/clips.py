@@ -13,6 +13,7 @@ FRAME_MS = 1000 / 30
 OPTIONS = {"focal_px": 520, "screen_cm": (34.5, 19.4), "screen_px": (1920, 1080)}
 DOTS = [(x, y) for y in (90, 540, 990) for x in (160, 960, 1760)]
 CENTRE = (960, 540)
+H264 = {"crf": "20", "preset": "veryfast", "x264-params": "mbtree=0"}  # or the file varies by run
 BLINK = ["half-closed", "closed", "closed", "closed", "half-closed"]
 
 
@@ -54,7 +55,7 @@ def record(path, frames, times_ms=None, codec="h264", rotation=0, flip=False, **
     frames = list(frames)
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(path, "w", options=muxing) as container:
-        quality = {"crf": "20", "preset": "veryfast"} if codec == "h264" else {}
+        quality = H264 if codec == "h264" else {}
         stream = container.add_stream(codec, rate=30, options=quality)
         stream.height, stream.width = frames[0].shape
         if times_ms:

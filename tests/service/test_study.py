@@ -129,7 +129,7 @@ def test_quality_ranks_people_by_the_validation_dots(study):
     assert [row["degrees_estimated"] for row in (a, call)] == ["0", "1"]
     missed_px = math.dist(CENTRE, DOTS[0]) * 2 / 3
     assert float(call["accuracy_px"]) == pytest.approx(missed_px / 2, abs=90)
-    to_corner_cm = math.hypot(50, 14.4, 12)  # all four dots lie in corners
+    to_corner_cm = math.hypot(float(a["distance_cm"]), 14.4, 12)  # all four dots lie in corners
     px_per_deg = to_corner_cm * math.radians(1) * 1920 / 34.5
     assert float(a["accuracy_px"]) / float(a["accuracy_deg"]) == pytest.approx(px_per_deg, rel=0.25)
     frames = 13 * DOT_FRAMES + len(TRIAL)
