@@ -57,7 +57,7 @@ def record(path, frames, times_ms=None, codec="h264", rotation=0, flip=False, **
     with av.open(path, "w", options=muxing) as container:
         quality = H264 if codec == "h264" else {}
         stream = container.add_stream(codec, rate=30, options=quality)
-        stream.height, stream.width = frames[0].shape
+        stream.codec_context.height, stream.codec_context.width = frames[0].shape
         if times_ms:
             stream.codec_context.time_base = Fraction(1, 1000)
         if rotation or flip:

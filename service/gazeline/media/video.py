@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -23,9 +22,6 @@ from gazeline.media.video_damage import Damage
 _OPTIONS = {"format_whitelist": "asf,avi,matroska,mov,mpeg,mpegts", "protocol_whitelist": "none"}
 """None of these containers refers to other files or to URLs, as playlists do."""
 
-_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if av.__version__ < "19" else {}
-"""Before version 19, PyAV refuses a file whose tags are not UTF-8."""
-
 _WITH_GREY_PLANE = {"nv12", "yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p"}
 _BLACK, _WHITE = 16, 235
 
@@ -36,7 +32,7 @@ class VideoFrame:
 
     t_ms: float
     frame: av.VideoFrame
-    pixel_aspect: Fraction
+    pixel_aspect: float
 
     def picture(self, colour: bool) -> Picture:
         """As a player shows it: with square pixels, turned and flipped as the file says."""
@@ -83,8 +79,8 @@ class Video:
 
     def frames(self) -> Iterator[VideoFrame]:
         """Every frame that can be read. Damage is raised after the last of them."""
-        aspect = Fraction(self._stream.sample_aspect_ratio or 1)
-        aspect = aspect if 1 / 4 <= aspect <= 4 else Fraction(1)
+        aspect = float(self._stream.sample_aspect_ratio or 1)
+        aspect = aspect if 1 / 4 <= aspect <= 4 else 1.0
         slots: deque[int | None] = deque()
         damage = Damage(self._path)
         for packet in self._container.demux(self._stream):
@@ -99,11 +95,11 @@ class Video:
             for frame in frames:
                 if slots:
                     frame.pts = slots.popleft()
-                if frame.pts is None:
+                if (time_s := frame.time) is None:
                     raise DamagedVideo("Its frames have no times. Convert it to MP4.")
                 damage.faults += frame.is_corrupt
-                damage.frames_s.append(frame.time)
-                yield VideoFrame(round(1000 * (frame.time - self._start_s), 3), frame, aspect)
+                damage.frames_s.append(time_s)
+                yield VideoFrame(round(1000 * (time_s - self._start_s), 3), frame, aspect)
         damage.listen(partial(_container, self._path))
         damage.check(self._start_s, (self.duration_ms or 0) / 1000)
 
@@ -129,10 +125,7 @@ def open_video(path: Path, max_pixels: int, threads: int = 0) -> Iterator[Video]
 @contextmanager
 def _container(path: Path) -> Iterator[InputContainer]:
     """FFmpeg gets an open file and no protocol, so neither a name nor a content can be a URL."""
-    with (
-        path.open("rb") as file,
-        av.open(file, "r", container_options=_OPTIONS, **_ANY_TAGS) as container,
-    ):
+    with path.open("rb") as file, av.open(file, "r", container_options=_OPTIONS) as container:
         yield container
 
 
