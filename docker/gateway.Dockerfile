@@ -4,7 +4,7 @@ FROM base AS build
 WORKDIR /source
 COPY . .
 RUN python -m venv /opt/gazeline
-RUN /opt/gazeline/bin/pip install --no-cache-dir --constraint docker/constraints.txt .
+RUN /opt/gazeline/bin/pip install --no-cache-dir --constraint constraints.txt .
 # PyAV is a fifth of the install, and only the commands read videos.
 RUN /opt/gazeline/bin/pip uninstall --yes av
 

@@ -10,11 +10,13 @@ import time
 import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from threading import Event
 
 import pytest
 import yaml
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from gazeline.client import Client, ServiceError
 from gazeline.settings import Settings
@@ -86,11 +88,14 @@ def test_with_keys_compose_answers_to_any_name():
         assert server.http.get("/models", headers=headers).is_success
 
 
-def test_the_image_pins_every_dependency_and_no_torch():
-    pins = dict(re.findall(r"^([\w-]+)==(.+)", (DOCKER / "constraints.txt").read_text(), re.M))
-    pins = {name.lower().replace("_", "-"): version for name, version in pins.items()}
-    for line in tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]:
-        assert pins[Requirement(line).name] in Requirement(line).specifier
+def test_every_dependency_is_pinned_but_torch():
+    pins = dict(re.findall(r"^([\w-]+)==(.+)", (ROOT / "constraints.txt").read_text(), re.M))
+    pins = {canonicalize_name(name): version for name, version in pins.items()}
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    lines = chain(project["dependencies"], *project["optional-dependencies"].values())
+    for wanted in map(Requirement, lines):
+        if wanted.name != "torch":
+            assert pins[canonicalize_name(wanted.name)] in wanted.specifier
     assert "torch" not in pins
 
 
@@ -207,7 +212,7 @@ def test_the_service_works_under_a_prefix_that_is_stripped_or_not():
 def test_the_scripts_refuse_an_old_python_and_recover_from_one(tmp_path):
     """Stand-ins play the interpreters, since a real install takes minutes."""
     shutil.copytree(ROOT / ".ci", tmp_path / ".ci")
-    for name in ("serve.sh", "test.sh", "pyproject.toml"):
+    for name in ("serve.sh", "test.sh", "pyproject.toml", "constraints.txt"):
         shutil.copy(ROOT / name, tmp_path)
     old, new = tmp_path / ".venv/bin/python", tmp_path / "new"
     old.parent.mkdir(parents=True)
