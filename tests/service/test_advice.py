@@ -4,7 +4,7 @@ import pytest
 
 import gazeline
 from clips import CENTRE, jpeg, pose
-from frames import TRUTH, frame
+from frames import TRUTH, frame, in_dark_glasses
 
 GOOD = pose(CENTRE)
 
@@ -33,6 +33,14 @@ def test_good_pictures_get_no_advice():
 )
 def test_a_poor_picture_says_what_is_wrong(image, code):
     assert gazeline.predict(jpeg(image))["faces"][0]["advice"] == [code]
+
+
+@pytest.mark.parametrize(("light", "advice"), [(1, []), (0.1, ["too_dark"])])
+def test_dark_glasses_do_not_pass_for_poor_light(light, advice):
+    image = np.array(in_dark_glasses("ahead", lens_px=(38, 30)).convert("L"))
+    image[:, :140] = image[:, 340:] = 240  # a white wall
+    [face] = gazeline.predict((image * light).astype(np.uint8))["faces"]
+    assert face["advice"] == advice
 
 
 def test_a_turned_head_is_told_so_and_a_crops_edge_is_not_the_cameras():

@@ -1,13 +1,12 @@
 """Every sign and axis, through a real server, on frames whose truth is known."""
 
-import io
 import math
 
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFilter, ImageOps
 
-from frames import TRUTH, frame
+from frames import TRUTH, frame, in_dark_glasses, opened
 from gazeline.geometry.directions import degrees_between, vector_from_angles
 from pictures import encoded
 
@@ -21,10 +20,6 @@ def look(request, server):
         return server.face(image or frame(name), **options)
 
     return face
-
-
-def opened(name):
-    return Image.open(io.BytesIO(frame(name)))
 
 
 def error_deg(face, name):
@@ -133,18 +128,6 @@ def test_a_poor_view_raises_the_uncertainty(look, spoil):
     poor = encoded(spoil(opened("ahead")))
     clear_deg = look("ahead")["gaze"]["uncertainty_deg"]
     assert look("ahead", poor)["gaze"]["uncertainty_deg"] > 1.05 * clear_deg
-
-
-def in_dark_glasses(name):
-    """Lenses that show a blotchy room in place of the eyes."""
-    image = opened(name)
-    blotches = np.random.default_rng(0).integers(5, 45, (60, 80), np.uint8)
-    room = Image.fromarray(blotches).resize(image.size, Image.Resampling.BICUBIC)
-    lenses = Image.new("1", image.size)
-    for x, y in np.reshape(TRUTH[name]["eye_corners_px"], (2, 2, 2)).mean(1):
-        ImageDraw.Draw(lenses).ellipse((x - 29, y - 19, x + 29, y + 23), 1)
-    image.paste(room, mask=lenses)
-    return image
 
 
 @pytest.mark.parametrize("name", ["ahead", "rolled", "turned"])

@@ -39,7 +39,9 @@ def _advice_on(frame: Frame, face: Face) -> list[Advice]:
     eyes = _part(
         frame.grey, x, y, abs(bx - ax) / 2 + 0.3 * apart_px, abs(by - ay) / 2 + 0.25 * apart_px
     )
-    grey, sharpness = _exposure(eyes, apart_px)
+    grey, sharpness = _brightness(eyes), _sharpness(eyes, apart_px)
+    if face.eye_states is not None and face.eye_states[:, 2].min() > 0.5:  # hidden, as by lenses
+        grey = _brightness(_part(frame.grey, x, y, 0.8 * apart_px, 0.8 * apart_px))
     dark = grey < _DARK_GREY
     backlit = grey < _BACKLIT_GREY and _surroundings(frame, x, y, apart_px) > _BACKLIGHT_GREY
     cosine = -face.head.nose @ face.origin_cm / face.distance_cm if face.head else 1
@@ -66,15 +68,19 @@ def _part(grey: Pixels, x: float, y: float, half_width: float, half_height: floa
     return grey[top : max(int(y + half_height), top + 1), left : max(int(x + half_width), left + 1)]
 
 
-def _exposure(eyes: Pixels, apart_px: float) -> tuple[float, float]:
-    """How bright the eyes are, and how much of their contrast a blur would take away."""
-    mean, deviation = cv2.meanStdDev(eyes)
+def _brightness(part: Pixels) -> float:
+    mean, deviation = cv2.meanStdDev(part)
+    return float(mean.item() + deviation.item())
+
+
+def _sharpness(eyes: Pixels, apart_px: float) -> float:
+    """How much of the eyes' contrast a blur would take away."""
     step = max(min(apart_px / _PATCH_PX, *eyes.shape), 0.5)
     size = max(round(eyes.shape[1] / step), 1), max(round(eyes.shape[0] / step), 1)
     patch = cv2.resize(eyes, size).astype("f")
     fine = cv2.GaussianBlur(patch, (5, 5), 1.1)
     detail, rest = (cv2.norm(cv2.Laplacian(each, -1)) for each in (fine, cv2.blur(fine, (5, 5))))
-    return mean.item() + deviation.item(), 1 - rest / (detail + 1e-6)
+    return 1 - rest / (detail + 1e-6)
 
 
 def _surroundings(frame: Frame, x: float, y: float, apart_px: float) -> float:
