@@ -130,7 +130,7 @@ class Answer(TypedDict):
 
 
 class Blink(TypedDict):
-    """Both eyes closed this long ago, and are not yet half open again."""
+    """The eyes closed this long ago, and are not yet two thirds open again."""
 
     duration_ms: float
 

@@ -9,17 +9,15 @@ from gazeline.geometry.ray import Ray
 from gazeline.models.estimate import Eye
 from gazeline.schema.options import TrackingOptions
 from gazeline.tracking.fixations import Dwell
+from gazeline.tracking.lids import Lids
 from gazeline.tracking.smoothing import Smoother
 from gazeline.tracking.wink import Wink
 
 LONGEST_BLINK_MS = 500
 """After longer than this without a gaze, the smoothing and the fixation start anew."""
 
-_STILL_LIDS = 0.8
-"""Lids are moving if their gap is under this share of the last frame's, or the other way round."""
-
-_NARROW, _USUAL_WEIGHT = 0.5, 0.15
-"""Lids under this share of their usual gap hold the gaze, and keep a blink from ending."""
+_WINK_STARTS, _WINK_ENDS = 0.5, 0.8
+"""As shares of the wider eye's openness."""
 
 _DISPARITY_WEIGHT = 0.2
 
@@ -54,8 +52,7 @@ class History:
     gaze_ms: float = float("-inf")
     closed_ms: float | None = None
     wink: Wink | None = None
-    openness: float = 0.0
-    usual_openness: float = 0.0
+    lids: Lids | None = None
     smoother: Smoother | None = None
     disparity: Floats | None = None
     ray: Ray | None = None
@@ -81,23 +78,20 @@ class History:
         elif closed_ms is None:
             closed_ms = past.t_ms if past.smoother else t_ms
         smoother = past.smoother.skip(t_ms) if past.smoother else None
-        return replace(
-            past, t_ms=t_ms, closed_ms=closed_ms, openness=0.0, smoother=smoother, ray=None
-        )
+        lids = past.lids.shut(t_ms) if past.lids else None
+        return replace(past, t_ms=t_ms, closed_ms=closed_ms, lids=lids, smoother=smoother, ray=None)
 
     def _looking(
         self, t_ms: float, ray: Ray, estimate: Eyes, options: TrackingOptions
     ) -> "History":
         eyes = estimate.left, estimate.right
-        openness = max(eye.openness for eye in eyes)
-        # A wink lasts until the lids are nearly even again.
-        even = _NARROW if self.wink is None or self.wink.count == 1 else _STILL_LIDS
-        two_eyed = all(eye.is_open and eye.openness >= even * openness for eye in eyes)
-        usual = self.usual_openness or openness
-        narrow = openness < _NARROW * usual
-        blinking = (
-            narrow and self.closed_ms is not None and t_ms - self.closed_ms < LONGEST_BLINK_MS
-        )
+        other, wider = sorted(eye.openness for eye in eyes)
+        lids = self.lids.step(t_ms, wider) if self.lids else Lids(wider, wider)
+        even = _WINK_STARTS if self.wink is None or self.wink.count == 1 else _WINK_ENDS
+        two_eyed = all(eye.is_open for eye in eyes) and other >= even * wider
+        closed_ms = self.closed_ms if lids.narrow else None
+        if lids.narrow and closed_ms is None and any(eye.state == "closed" for eye in eyes):
+            closed_ms = self.t_ms  # in a wink, the other eye would have stayed wide
         disparity, wink = self.disparity, None
         if two_eyed and estimate.right.ray and estimate.left.ray:
             now = estimate.right.ray.direction - estimate.left.ray.direction
@@ -108,8 +102,7 @@ class History:
             ray = self._as_if_two_eyed(ray, estimate)
             wink = self.wink.step(t_ms, ray.direction) if self.wink else None
         if self.smoother:
-            still = min(openness, self.openness) >= _STILL_LIDS * max(openness, self.openness)
-            smoother = self.smoother.step(t_ms, ray, still and not narrow and not wink)
+            smoother = self.smoother.step(t_ms, ray, lids.steady and not wink)
         else:
             smoother = Smoother.start(t_ms, ray)
         steady = smoother.ray(ray.uncertainty_deg)
@@ -121,10 +114,9 @@ class History:
         return History(
             t_ms=t_ms,
             gaze_ms=t_ms,
-            closed_ms=self.closed_ms if blinking else None,
+            closed_ms=closed_ms,
             wink=Wink.start(t_ms, steady.direction) if two_eyed else wink,
-            openness=openness,
-            usual_openness=usual if blinking else usual + _USUAL_WEIGHT * (openness - usual),
+            lids=lids,
             smoother=smoother,
             disparity=disparity,
             ray=steady,

@@ -44,7 +44,7 @@ def fixations_of(
 
 
 def blinks_of(samples: Sequence[Sample]) -> Iterator[tuple[float, float]]:
-    """From the first frame with closed eyes until they are half open again."""
+    """From the first frame with closed eyes until they are two thirds open again."""
     for closed_ms, run in groupby(samples, lambda sample: sample.closed_ms):
         if closed_ms is not None:
             closed = list(run)
