@@ -161,7 +161,7 @@ class Settings(BaseSettings):
     allow_anonymous: bool = False
 
     max_body_bytes: PositiveInt = 32 * _MIB
-    max_pixels: int = Field(default=64_000_000, gt=0, le=178_000_000)  # Pillow opens no more
+    max_pixels: int = Field(default=64_000_000, gt=0, le=178_000_000)  # as in Pillow by default
     max_in_flight: PositiveInt = 64
     max_buffered_bytes: PositiveInt = 128 * _MIB
     header_timeout_s: Seconds = 10

@@ -22,6 +22,9 @@ pillow_heif.register_heif_opener(
 )
 # Once freed, Pillow's usual blocks of 16 MB would stay with the allocator of each thread.
 Image.core.set_block_size(2**28)  # type: ignore[attr-defined]
+# Pillow decodes an AVIF of only half its limit. By default that is under 48 megapixels.
+if Image.MAX_IMAGE_PIXELS == 2**30 // 12:
+    Image.MAX_IMAGE_PIXELS = 128_000_000
 
 LONGEST_SIDE_PX = 65_535
 
@@ -60,6 +63,8 @@ def decode(data: bytes, max_pixels: int, *, colour: bool = False) -> Picture:
         return Picture(pixels)
     try:
         with Image.open(io.BytesIO(data), formats=FORMATS) as image:
+            if image.format == "AVIF" and Image.MAX_IMAGE_PIXELS:
+                max_pixels = min(max_pixels, Image.MAX_IMAGE_PIXELS // 2)
             if math.prod(image.size) > max_pixels or max(image.size) > LONGEST_SIDE_PX:
                 raise Image.DecompressionBombError
             image.draft("RGB" if colour else "L", None)  # a JPEG's decoder then skips the colour
