@@ -39,9 +39,9 @@ def _advice_on(frame: Frame, face: Face) -> list[Advice]:
     eyes = _part(
         frame.grey, x, y, abs(bx - ax) / 2 + 0.3 * apart_px, abs(by - ay) / 2 + 0.25 * apart_px
     )
-    grey, sharpness = _brightness(eyes), _sharpness(eyes, apart_px)
-    if face.eye_states is not None and face.eye_states[:, 2].min() > 0.5:  # hidden, as by lenses
-        grey = _brightness(_part(frame.grey, x, y, 0.8 * apart_px, 0.8 * apart_px))
+    hidden = face.eye_states is not None and face.eye_states[:, 2].min() > 0.5  # as by dark lenses
+    lit = _part(frame.grey, x, y, 0.8 * apart_px, 0.8 * apart_px) if hidden else eyes
+    grey, sharpness = _brightness(lit), _sharpness(eyes, apart_px)
     dark = grey < _DARK_GREY
     backlit = grey < _BACKLIT_GREY and _surroundings(frame, x, y, apart_px) > _BACKLIGHT_GREY
     cosine = -face.head.nose @ face.origin_cm / face.distance_cm if face.head else 1

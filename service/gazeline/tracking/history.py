@@ -89,8 +89,10 @@ class History:
         lids = self.lids.step(t_ms, wider) if self.lids else Lids(wider, wider)
         even = _WINK_STARTS if self.wink is None or self.wink.count == 1 else _WINK_ENDS
         two_eyed = all(eye.is_open for eye in eyes) and other >= even * wider
-        closed_ms = self.closed_ms if lids.narrow else None
-        if lids.narrow and closed_ms is None and any(eye.state == "closed" for eye in eyes):
+        closed_ms = self.closed_ms
+        if not lids.narrow:
+            closed_ms = None
+        elif closed_ms is None and any(eye.state == "closed" for eye in eyes):
             closed_ms = self.t_ms  # in a wink, the other eye would have stayed wide
         disparity, wink = self.disparity, None
         if two_eyed and estimate.right.ray and estimate.left.ray:
