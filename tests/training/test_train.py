@@ -11,6 +11,7 @@ from gazeline_training.data import loading
 from gazeline_training.data.loading import Rows, people_in
 from gazeline_training.data.rows import CLOSED, OPEN, UNKNOWN, read_shard
 from gazeline_training.data.splits import set_aside
+from gazeline_training.engine.average import average
 from gazeline_training.engine.checkpoint import Checkpoint
 from gazeline_training.engine.optimiser import Optimiser
 from gazeline_training.engine.train import Run, figures_of, train
@@ -152,3 +153,17 @@ def test_shuffled_rows_come_in_runs_of_one_person_of_one_set(frozen_set, tmp_pat
     assert runs[:, 0].tolist() != sorted(runs[:, 0].tolist())
     assert len(runs.unique()) == 8
     assert len(batch["gaze"].unique(dim=0)) == len(rows) // 2
+
+
+def test_averaged_weights_lie_between_the_start_and_the_fine_tuned_ones(frozen_set, tmp_path):
+    tuned, mean = tmp_path / "tuned", tmp_path / "mean"
+    train(Run("detector", frozen_set, tuned, steps=2, start_from=weights.SHIPPED))
+    average("detector", tuned, mean, weights.SHIPPED, 0.25)
+    start, end, found = (
+        weights.load(folder, "detector").module.head.bias.detach()
+        for folder in (weights.SHIPPED, tuned, mean)
+    )
+    assert (end - start).abs().max() > 1e-5
+    assert found.tolist() == pytest.approx((0.75 * start + 0.25 * end).tolist(), abs=1e-6)
+    with pytest.raises(ValueError, match="was not fine-tuned from"):
+        average("detector", tuned, tmp_path / "other", mean, 0.5)

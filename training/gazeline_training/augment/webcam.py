@@ -54,11 +54,11 @@ def through_webcam(x: Tensor, sampler: Sampler, coarsest: float) -> Tensor:
 
 
 def regrained(x: Tensor, sampler: Sampler) -> Tensor:
-    """Faint noise and a fine JPEG of each picture's own, as between two frames of a still scene."""
+    """Faint noise and a JPEG of each picture's own, as between two frames of a still scene."""
     height, width = x.shape[2:]
     noisy = x + torch.randn_like(x) * sampler.uniform(0, 0.006)
     in_blocks = functional.pad(noisy, (0, -width % 8, 0, -height % 8), mode="replicate")
-    return _compressed(in_blocks, sampler.uniform(0.001, 0.012, 2))[..., :height, :width]
+    return _compressed(in_blocks, sampler.uniform(0.001, 0.018, 2))[..., :height, :width]
 
 
 def covered(

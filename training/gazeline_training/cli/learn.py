@@ -59,6 +59,20 @@ def train(
     typer.echo(json.dumps(record["validation"]))
 
 
+def average(
+    network: NetworkName,
+    tuned: Annotated[Path, Argument(help="A folder of fine-tuned weights.")],
+    out: Annotated[Path, Argument(help="Gets the weights.")],
+    start_from: Annotated[Path, Option(help="What they started from: a folder, or `shipped`.")],
+    share: Annotated[float, Option(min=0, max=1, help="Of the fine-tuned weights.")] = 0.5,
+) -> None:
+    """Average fine-tuned weights with their start, so that they forget less."""
+    from gazeline_training.engine import average as mean
+
+    with plain_errors():
+        mean.average(network, tuned, out, common.weights_folder(start_from), share)
+
+
 def project(
     network: NetworkName,
     data: Annotated[Path, Argument(help="A set with a dozen rows or more of each of many people.")],

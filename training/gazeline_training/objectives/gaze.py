@@ -36,7 +36,13 @@ def teacher_loss(found: Tensor, taught: Tensor, true: Tensor, seen: Tensor) -> T
     return (distance(found, taught) * trust).sum() / seen.sum().clamp(min=1)
 
 
-def lids_loss(openness: Tensor, chances: Tensor, true_openness: Tensor, state: Tensor) -> Tensor:
+def lids_loss(
+    openness: Tensor,
+    chances: Tensor,
+    true_openness: Tensor,
+    state: Tensor,
+    weights: Tensor | float = 1,
+) -> Tensor:
     """Of openness (m,) and the states' chances (m, 3), for the eyes whose state is known."""
     true = state[:, None] == torch.arange(chances.shape[1], device=state.device)
     surprise = -((chances + 1e-6).log() * true).sum(1)  # none for weights that give no state
@@ -45,7 +51,7 @@ def lids_loss(openness: Tensor, chances: Tensor, true_openness: Tensor, state: T
         + 0.1 * functional.binary_cross_entropy(openness, true_openness, reduction="none")
         + 0.15 * surprise
     )
-    return weighted_mean(losses, (state != UNKNOWN).float())
+    return weighted_mean(losses, (state != UNKNOWN).float() * weights)
 
 
 def gaze_figures(

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from gazeline_training.augment.eye_patches import random_eyes
 from gazeline_training.augment.shifts import repeated_pairs
 from gazeline_training.data.inputs import clean_patches
-from gazeline_training.data.rows import OPEN
+from gazeline_training.data.rows import CLOSED, OPEN
 from gazeline_training.networks.angles import angles_from_vectors, vectors_from_angles
 from gazeline_training.objectives import gaze
 from gazeline_training.objectives.base import (
@@ -26,7 +26,10 @@ from gazeline_training.objectives.base import (
     weighted_mean,
 )
 
-_STEADINESS, _TEACHER_WEIGHT = 0.8, 0.3
+_STEADINESS, _TEACHER_WEIGHT = 0.9, 0.3
+
+_CLOSED_WEIGHT = 2.0
+"""Renders show lowered lids far more often than life does, which tips a shut eye towards open."""
 
 _SITTING_ROWS, _CALIBRATED_SHARE = 24, 0.75
 """So many eyes of one person are calibrated on each other, for this share of the gaze's loss."""
@@ -62,12 +65,17 @@ class GazeObjective(Objective):
         true = angles_from_vectors(batch["gaze"])
         error = radians_between(vectors_from_angles(angles), batch["gaze"])
         loss = 0.05 * weighted_mean(uncertainty_loss(uncertainty[:, 0], error), seen.float())
-        loss += gaze.lids_loss(openness[:, 0], chances, batch["openness"], batch["state"])
+        lids = openness[:, 0], chances, batch["openness"], batch["state"]
         if self.setup.from_paper:
-            return loss + weighted_mean((angles - true).square().mean(1), seen.float())
+            squared = weighted_mean((angles - true).square().mean(1), seen.float())
+            return loss + gaze.lids_loss(*lids) + squared
 
+        usual = _usualness(batch["nose"])
+        loss += gaze.lids_loss(
+            *lids, usual * torch.where(batch["state"] == CLOSED, _CLOSED_WEIGHT, 1)
+        )
         # A hopeless picture pulls as hard as a clear one, but at random: it counts less.
-        weights = _usualness(batch["nose"]) / uncertainty[:, 0].detach()
+        weights = usual / uncertainty[:, 0].detach()
         left = gaze.calibrated_loss(angles - true, features, batch["person"], seen, self.group)
         loss += weighted_mean(error, weights * seen).lerp(left, _CALIBRATED_SHARE)
         jitter = gaze.distance(*repeated_pairs(answers[0], count))
