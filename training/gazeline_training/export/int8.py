@@ -5,7 +5,7 @@ import copy
 import io
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +17,7 @@ from gazeline_training.data.loading import Rows, people_in
 from gazeline_training.export import formats
 from gazeline_training.networks import NetworkName, weights
 from gazeline_training.networks.base import Network
+from gazeline_training.networks.layers import MeanPool
 from gazeline_training.objectives.base import Setup
 from gazeline_training.objectives.registry import objective_for
 
@@ -71,7 +72,8 @@ def write_int8(module: Network, samples: Samples, path: Path) -> None:
         def get_next(self) -> object:
             return next(feeds, None)
 
-    formats.write_onnx(_without_lone_batch_norms(module), path)
+    formats.write_onnx(_as_convolutions(module), path)
+    _resize_by_constants(path)
     formats.require_agreement(module, path)
     logging.disable(logging.WARNING)  # it advises a preparation that the exporter has done
     try:
@@ -109,18 +111,41 @@ def is_quantised(path: Path) -> bool:
     return any(node.op_type == "QuantizeLinear" for node in onnx.load(path).graph.node)
 
 
-def _without_lone_batch_norms(module: Network) -> Network:
-    """A copy in which a batch norm that follows no convolution is one, so that it runs in int8."""
+def _as_convolutions(module: Network) -> Network:
+    """A copy in which lone batch norms and average pools are convolutions, the fastest in int8."""
     module = copy.deepcopy(module)
     for layers in [each for each in module.modules() if isinstance(each, nn.Sequential)]:
         for index, layer in enumerate(list(layers)):
             folds = index and isinstance(layers[index - 1], nn.Conv2d)
             if isinstance(layer, nn.BatchNorm2d) and not folds:
-                width = layer.num_features
-                scaling = nn.Conv2d(width, width, 1, groups=width, bias=False).eval()
-                nn.init.ones_(scaling.weight)
-                layers[index] = nn.utils.fuse_conv_bn_eval(scaling, layer)
+                layers[index] = nn.utils.fuse_conv_bn_eval(_mean(layer.num_features, 1, 1), layer)
+            elif isinstance(layer, MeanPool):
+                layers[index] = _mean(layer.channels, layer.side, layer.step)
     return module
+
+
+def _mean(channels: int, side: int, step: int) -> nn.Conv2d:
+    layer = nn.Conv2d(channels, channels, side, step, groups=channels, bias=False).eval()
+    nn.init.constant_(layer.weight, 1 / side**2)
+    return layer
+
+
+def _resize_by_constants(path: Path) -> None:
+    """Give each resizing its factors in place of its size, which would take it out of int8."""
+    model = onnx.load(path)
+    graph = model.graph
+    sides = {each.name: each.type.tensor_type.shape.dim[2:] for each in graph.value_info}
+    for node in graph.node:
+        if node.op_type == "Resize":
+            pairs = zip(sides[node.input[0]], sides[node.output[0]], strict=True)
+            # Sizes are rounded down from the factors, and only the detector's are free.
+            factors = [b.dim_value / a.dim_value if a.dim_value else 2 for a, b in pairs]
+            factors = [each if each % 1 == 0 else each + 1e-6 for each in factors]
+            node.input[2:] = [f"{node.name}_factors"]
+            scales = np.array([1, 1, *factors], np.float32)
+            graph.initializer.append(onnx.numpy_helper.from_array(scales, node.input[2]))
+    ends = ([each.name for each in side] for side in (graph.input, graph.output))
+    onnx.save(onnx.utils.Extractor(model).extract_model(*ends), path)
 
 
 def _quantised_nodes(graph: onnx.GraphProto) -> list[str]:
@@ -136,7 +161,7 @@ def _quantised_nodes(graph: onnx.GraphProto) -> list[str]:
     quantised: dict[str, str] = {}
     for node in graph.node:
         large = node.op_type == "Gemm" and math.prod(shapes.get(node.input[1], ())) > _LARGE_MATRIX
-        heavy = node.op_type == "Conv" and not _reads_one_plane(*shapes[node.input[1]])
+        heavy = node.op_type == "Conv" and not _reads_one_plane(node, shapes)
         follows = (all if node.op_type == "Concat" else any)(n in quantised for n in node.input)
         inner = node.output[0] in feeds_a_layer
         if large or (inner and (heavy or (node.op_type in _IN_BETWEEN and follows))):
@@ -144,6 +169,6 @@ def _quantised_nodes(graph: onnx.GraphProto) -> list[str]:
     return list(quantised.values())
 
 
-def _reads_one_plane(_outputs: int, inputs: int, height: int, _width: int) -> bool:
-    """By a convolution's weights. A batch norm in that form has one input too, but is 1x1."""
-    return inputs == 1 and height > 1
+def _reads_one_plane(convolution: onnx.NodeProto, shapes: Mapping[str, Sequence[int]]) -> bool:
+    groups = next((each.i for each in convolution.attribute if each.name == "group"), 1)
+    return shapes[convolution.input[1]][1] * groups == 1

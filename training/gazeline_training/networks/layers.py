@@ -55,6 +55,17 @@ class Residual(nn.Module):
         return torch.relu(change + self.downsample(x))
 
 
+class MeanPool(nn.Module):
+    """Average pooling that knows its channels, so that an export can make it a convolution."""
+
+    def __init__(self, channels: int, side: int, step: int) -> None:
+        super().__init__()
+        self.channels, self.side, self.step = channels, side, step
+
+    def forward(self, x: Tensor) -> Tensor:
+        return functional.avg_pool2d(x, self.side, self.step)
+
+
 class Projection(nn.Module):
     """From features (n, inputs) to fewer. It is fitted, not learnt, and passes all in training."""
 

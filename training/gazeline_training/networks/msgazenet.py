@@ -4,13 +4,13 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from gazeline.calibration.raw import N_FEATURES
 from gazeline_training.networks.aeri import EYE, MASKS
 from gazeline_training.networks.base import Network, Signature
 from gazeline_training.networks.layers import (
     MapProjection,
+    MeanPool,
     Projection,
     conv,
     expected_error,
@@ -125,6 +125,7 @@ class MSGazeNet(Network):
         )
         self.last = nn.Linear(hidden[1], 7 if states else 4)
         shapes = (self.width, _LAST_CELLS), (eye[-1][0], _EYE_CELLS)
+        self.eye_cells = nn.Sequential(nn.ReLU(), MeanPool(eye[-1][0], 3, 2))
         self.map_projection = MapProjection(shapes, _MAP_CHANNELS) if maps else None
         self.projection = (
             Projection(self.width, features) if features and not maps else nn.Identity()
@@ -168,7 +169,7 @@ class MSGazeNet(Network):
         if self.map_projection is None:
             features = self.projection(pooled)
         else:
-            features = self.map_projection([fused, functional.avg_pool2d(maps[0].relu(), 3, 2)])
+            features = self.map_projection([fused, self.eye_cells(maps[0])])
         hidden = self.regressor(pooled)
         out = self.last(hidden)
         if self.training and not self.extended:
