@@ -9,6 +9,8 @@ import numpy as np
 from gazeline.geometry.arrays import Floats, Pixels
 
 _ALIGNED_PX, _PATTERN_PX, _SHADING_PX = 48, 16, 5
+_MIDDLE = _PATTERN_PX // 2
+_HALVES = np.s_[:_MIDDLE], np.s_[_MIDDLE:], np.s_[:, :_MIDDLE], np.s_[:, _MIDDLE:]
 _EYES_AND_MOUTH_PX = np.array([[15, 18], [33, 18], [24, 37]], np.float32)
 _MIDPOINTS = np.eye(68, dtype=np.float32)[[[36, 39], [42, 45], [48, 54]]].mean(1)
 """From the landmarks to the middles of the eyes and the mouth."""
@@ -31,11 +33,4 @@ def difference(a: Floats, b: Floats) -> float:
 
     It is that of the half which differs least, since a hand or a passer-by comes from one side.
     """
-    half = _PATTERN_PX // 2
-    quarters = np.square(a - b).reshape(2, half, 2, half).sum((1, 3))
-    (top_left, top_right), (low_left, low_right) = quarters.tolist()
-    rows, columns = (
-        (top_left + top_right, low_left + low_right),
-        (top_left + low_left, top_right + low_right),
-    )
-    return float(min(*rows, *columns))
+    return min(cv2.norm(a[half], b[half], cv2.NORM_L2SQR) for half in _HALVES)

@@ -7,7 +7,7 @@ import numpy as np
 
 from gazeline.geometry.arrays import Floats
 from gazeline.geometry.camera import Camera
-from gazeline.geometry.directions import HeadPose, unit
+from gazeline.geometry.directions import HeadPose, dot, normalised, scaled
 
 EYE_DISTANCE_CM = 6.3
 """The adult mean between the eyes' centres: the yardstick for every distance from the camera."""
@@ -70,14 +70,14 @@ def place_eyes(
 
     Without `distance_cm` to their midpoint, it follows from the angle between the rays.
     """
-    rays = unit(camera.rays(centres_px))
-    lean = float(head.camera_from_head[:, 0] @ unit(rays[0] + rays[1])) if head else 0.0
+    right, left = map(normalised, camera.rays(centres_px).tolist())
+    middle = normalised((right[0] + left[0], right[1] + left[1], right[2] + left[2]))
+    lean = dot(head.axes[0], middle) if head else 0.0
     if distance_cm is None:
         foreshortening = max(math.sqrt(max(1 - lean**2, 0)), _MOST_FORESHORTENING)
-        distance_cm = EYE_DISTANCE_CM * foreshortening / math.dist(*rays.tolist())
+        distance_cm = EYE_DISTANCE_CM * foreshortening / math.dist(right, left)
     depth_cm = lean * min(EYE_DISTANCE_CM, distance_cm) / 2
-    centres_cm: Floats = rays * np.array([[distance_cm - depth_cm], [distance_cm + depth_cm]])
-    return centres_cm
+    return np.array([scaled(right, distance_cm - depth_cm), scaled(left, distance_cm + depth_cm)])
 
 
 def face_from_corners(corners_px: Floats, camera: Camera, head: HeadPose | None) -> Face:

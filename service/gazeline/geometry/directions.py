@@ -17,8 +17,8 @@ def unit(vectors: Floats) -> Floats:
     """(..., n) scaled to length one."""
     if vectors.ndim == 1:
         return vectors / math.hypot(*vectors.tolist())
-    scaled: Floats = vectors / np.sqrt((vectors * vectors).sum(-1, keepdims=True))
-    return scaled
+    units: Floats = vectors / np.sqrt((vectors * vectors).sum(-1, keepdims=True))
+    return units
 
 
 def cross(a: Triple, b: Triple) -> Triple:
@@ -27,7 +27,16 @@ def cross(a: Triple, b: Triple) -> Triple:
     return ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx
 
 
-def _normalised(vector: Triple) -> Triple:
+def dot(a: Triple, b: Triple) -> float:
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
+
+
+def scaled(vector: Triple, factor: float) -> Triple:
+    return vector[0] * factor, vector[1] * factor, vector[2] * factor
+
+
+def normalised(vector: Triple) -> Triple:
+    """As `unit`, in plain floats."""
     x, y, z = vector
     length = math.hypot(x, y, z) or math.nan
     return x / length, y / length, z / length
@@ -54,8 +63,8 @@ def degrees_between(a: Floats, b: Floats) -> Floats:
 
 def axes_along(forward: Floats, rightward: Floats) -> Floats:
     """A (3, 3) rotation whose rows are a frame's axes: z on `forward`, x nearest `rightward`."""
-    z = _normalised(forward.tolist())
-    y = _normalised(cross(z, rightward.tolist()))
+    z = normalised(forward.tolist())
+    y = normalised(cross(z, rightward.tolist()))
     return np.array([cross(y, z), y, z])
 
 
@@ -64,7 +73,7 @@ def point_on_camera_plane(origin_cm: Floats, direction: Floats) -> tuple[float, 
 
     None for a ray that points away from the plane or runs within a degree of parallel to it.
     """
-    (x, y, z), (across, down, away) = origin_cm.tolist(), _normalised(direction.tolist())
+    (x, y, z), (across, down, away) = origin_cm.tolist(), normalised(direction.tolist())
     if -away < math.sin(math.radians(1)):
         return None
     return across * z / away - x, down * z / away - y
@@ -87,16 +96,20 @@ class HeadPose:
         return vector_from_angles(self.pitch_deg, self.yaw_deg)
 
     @property
+    def axes(self) -> tuple[Triple, Triple, Triple]:
+        """The head's x, y and z in the camera's frame."""
+        pitch, yaw = math.radians(self.pitch_deg), math.radians(self.yaw_deg)
+        cos, sin = math.cos(math.radians(self.roll_deg)), math.sin(math.radians(self.roll_deg))
+        back = math.cos(pitch) * math.sin(yaw), math.sin(pitch), math.cos(pitch) * math.cos(yaw)
+        level = math.cos(yaw), 0.0, -math.sin(yaw)
+        down = cross(back, level)
+        across = cos * level[0] + sin * down[0], sin * down[1], cos * level[2] + sin * down[2]
+        return across, cross(back, across), back
+
+    @property
     def camera_from_head(self) -> Floats:
-        """The (3, 3) rotation; its columns are the head's axes in the camera's frame."""
-        yaw, roll = math.radians(self.yaw_deg), math.radians(self.roll_deg)
-        x, y, z = self.nose.tolist()
-        back, level = (-x, -y, -z), (math.cos(yaw), 0, -math.sin(yaw))
-        a, b, c = (
-            math.cos(roll) * flat + math.sin(roll) * down
-            for flat, down in zip(level, cross(back, level), strict=True)
-        )
-        return np.array([(a, b, c), cross(back, (a, b, c)), back]).T
+        """The (3, 3) rotation, whose columns are the `axes`."""
+        return np.array(self.axes).T
 
     @classmethod
     def from_rotation(cls, camera_from_head: Floats) -> "HeadPose":
