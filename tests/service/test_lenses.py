@@ -3,13 +3,20 @@
 import cv2
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 import gazeline
 from clips import DOTS, pose
 from gazeline.geometry.camera import Camera, Distorted, Fisheye
-from gazeline.geometry.directions import HeadPose, degrees_between, unit, vector_from_angles
+from gazeline.geometry.directions import (
+    HeadPose,
+    axes_along,
+    degrees_between,
+    unit,
+    vector_from_angles,
+)
+from gazeline.geometry.view import View
 from pictures import degrees_apart, eye_centres
 
 BARREL = (-0.3, 0.1, 0.01, -0.02, -0.01)
@@ -104,3 +111,14 @@ def test_a_crop_is_answered_and_calibrated_as_its_frame(mirrored):
 def test_a_lens_or_a_part_that_cannot_be_is_refused(options, named):
     with pytest.raises(gazeline.GazelineError, match=named):
         gazeline.predict(pose(DOTS[0]), **options)
+
+
+@pytest.mark.parametrize("lens", LENSES[:2])
+@given(st.floats(-12, 12), st.floats(-20, 20), st.floats(-1, 1))
+def test_a_view_through_a_bent_lens_takes_each_pixel_from_its_own_ray(lens, pitch, yaw, lean):
+    turn = axes_along(-vector_from_angles(pitch, yaw), np.array([1, lean, 0]))
+    view = View(lens, turn, lens.focal_px, (200, 160))
+    expected = view.to_image(np.indices(view.size).T)
+    assume((expected > 0).all() and (expected < (1279, 719)).all())
+    places = np.indices((1280, 720), np.float32).T.copy()
+    assert np.abs(view.cut(places) - expected).max() < 0.04

@@ -127,13 +127,15 @@ def test_ctrl_c_in_a_video_still_gives_the_frames_so_far(reader, tmp_path):
 
 
 def flat(value, name=""):
+    if name.endswith(("landmarks_px", "box_px", "appearance")):
+        return
     if is_dataclass(value):
         for each in fields(value):
             yield from flat(getattr(value, each.name), f"{name}.{each.name}")
     elif isinstance(value, tuple):
         for number, each in enumerate(value):
             yield from flat(each, f"{name}.{number}")
-    elif not name.endswith(("landmarks_px", "appearance")):
+    else:
         yield name, value
 
 

@@ -32,6 +32,7 @@ class Face:
         openness: (2,), the gap between the lids in cm, at most 1; 0 for a hidden eye.
         eye_states: (2, 3), the chances that each is open, closed or hidden. Version 1 gives none.
         appearance: its rough pattern of light and shade, to compare with the next frame's.
+        box_px: left, top, width and height of the landmarks.
     """
 
     eye_corners_px: Floats
@@ -44,23 +45,20 @@ class Face:
     appearance: Floats | None = None
     eye_centres_px: Floats = field(init=False)
     origin_cm: Floats = field(init=False)
+    box_px: tuple[float, float, float, float] | None = field(init=False, default=None)
 
     def __post_init__(self) -> None:
         self.eye_centres_px = (self.eye_corners_px[::2] + self.eye_corners_px[1::2]) / 2
         self.origin_cm = (self.eye_centres_cm[0] + self.eye_centres_cm[1]) / 2
+        if self.landmarks_px is not None:
+            xs, ys = self.landmarks_px.T.tolist()
+            left, top = min(xs), min(ys)
+            self.box_px = left, top, max(xs) - left, max(ys) - top
 
     @property
     def distance_cm(self) -> float:
         """From the lens to `origin_cm`."""
         return math.hypot(*self.origin_cm.tolist())
-
-    @property
-    def box_px(self) -> tuple[float, float, float, float] | None:
-        """Left, top, width and height of the landmarks."""
-        if self.landmarks_px is None:
-            return None
-        xs, ys = self.landmarks_px.T.tolist()
-        return min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)
 
 
 def place_eyes(

@@ -119,10 +119,15 @@ def size_px(face: Face) -> float:
 
 def is_same_face(a: Face, b: Face) -> bool:
     """Whether either face has the point between the other's eyes in its box."""
-    return _holds(a, b.eye_centres_px.mean(0)) or _holds(b, a.eye_centres_px.mean(0))
+    return _holds(a, _between_eyes_px(b)) or _holds(b, _between_eyes_px(a))
 
 
-def _holds(face: Face, point_px: Floats) -> bool:
+def _between_eyes_px(face: Face) -> tuple[float, float]:
+    (ax, ay), (bx, by) = face.eye_centres_px.tolist()
+    return (ax + bx) / 2, (ay + by) / 2
+
+
+def _holds(face: Face, point_px: Floats | tuple[float, float]) -> bool:
     left, top, width, height = face.box_px or (0, 0, 0, 0)
     return bool(0 < point_px[0] - left < width and 0 < point_px[1] - top < height)
 

@@ -2,9 +2,11 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import cache
 
 import cv2
 import numpy as np
+from numpy.polynomial import chebyshev
 
 from gazeline.geometry.arrays import Floats, Pixels
 from gazeline.geometry.camera import Camera
@@ -12,6 +14,7 @@ from gazeline.geometry.camera import Camera
 _ALIASES_ABOVE = 1.5
 """Bilinear sampling skips pixels when one step in the view spans more of the image than this."""
 
+_KNOTS = 9
 _CORNERS = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
 
 
@@ -52,8 +55,9 @@ class View:
                 flags=cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP,
                 borderMode=cv2.BORDER_REPLICATE,
             )
-        places = replace(self, camera=camera).to_image(np.indices(self.size).T)
-        x, y = places.transpose(2, 0, 1).astype(np.float32, "C")
+        (columns, across), (rows, down) = map(_interpolation, self.size)
+        knots = replace(self, camera=camera).to_image(np.dstack(np.meshgrid(columns, rows)))
+        x, y = (down @ knots.transpose(2, 0, 1) @ across.T).astype(np.float32)
         return cv2.remap(image, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
     def _rays_from_view(self) -> Floats:
@@ -74,6 +78,17 @@ class View:
         x, y = ((at + 0.5) / factor - 0.5 for at in self.camera.principal_px)
         focal_px = self.camera.focal_px / factor
         return reduced, replace(self.camera, focal_px=focal_px, principal_px=(x - left, y - top))
+
+
+@cache
+def _interpolation(extent_px: int) -> tuple[Floats, Floats]:
+    """Knots (k,) along a side, and the matrix (extent, k) from values there to every pixel's.
+
+    A lens bends so smoothly that a polynomial through a few rays places all the others.
+    """
+    knots, pixels = chebyshev.chebpts1(_KNOTS), np.linspace(-1, 1, extent_px)
+    at_knots, at_pixels = (chebyshev.chebvander(each, _KNOTS - 1) for each in (knots, pixels))
+    return (knots + 1) * (extent_px - 1) / 2, at_pixels @ np.linalg.inv(at_knots)
 
 
 def _cells(places_px: list[float], factor: int, extent_px: int) -> tuple[int, int]:

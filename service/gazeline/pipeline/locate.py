@@ -105,7 +105,7 @@ def locate(
 
 def _user_is_lost(tracks: Tracks, faces: list[Face], t_ms: float) -> bool:
     user = tracks.user
-    return bool(user and all(user.cm_from(face, t_ms) > _SURELY_THE_USER_CM for face in faces))
+    return bool(user and all(cm > _SURELY_THE_USER_CM for cm in user.cm_from(faces, t_ms)))
 
 
 def _beside(finder: FaceFinder, frame: Frame, user: Face, most: int) -> Task[list[Face]]:

@@ -1,6 +1,7 @@
 """One person from frame to frame. People are told apart by where they are, and never recognised."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
@@ -9,6 +10,7 @@ import numpy as np
 from gazeline.faces.appearance import difference
 from gazeline.faces.face import Face
 from gazeline.geometry.arrays import Floats
+from gazeline.geometry.directions import Triple
 from gazeline.schema.answer import Advice
 
 Role = Literal["user", "bystander", "stranger", "former_user"]
@@ -63,7 +65,7 @@ class Person:
     @property
     def travelled_cm(self) -> float:
         """How far they are from where they arrived."""
-        return _apart_cm(self.arrival_cm, self.face.origin_cm)
+        return math.dist(_weighted(self.arrival_cm), _weighted(self.face.origin_cm))
 
     def is_gone(self, t_ms: float) -> bool:
         """Whether they have been out of sight for too long to follow."""
@@ -73,11 +75,13 @@ class Person:
         """Their face, moved on sideways at the speed that it had."""
         return replace(self.face, eye_centres_cm=self.face.eye_centres_cm + self._shift_cm(t_ms))
 
-    def cm_from(self, face: Face, t_ms: float) -> float:
-        """How far a face is from where they are expected, or from where they were lost."""
+    def cm_from(self, faces: Sequence[Face], t_ms: float) -> list[float]:
+        """How far each face is from where they are expected, or from where they were lost."""
         origin_cm = self.face.origin_cm
-        moved_on = _apart_cm(origin_cm + self._shift_cm(t_ms), face.origin_cm)
-        return min(moved_on, _apart_cm(origin_cm, face.origin_cm)) if self.missed else moved_on
+        expected = _weighted(origin_cm + self._shift_cm(t_ms))
+        last = _weighted(origin_cm) if self.missed else expected
+        places = (_weighted(face.origin_cm) for face in faces)
+        return [min(math.dist(expected, place), math.dist(last, place)) for place in places]
 
     def seen(self, t_ms: float, face: Face, *, crowded: bool = False) -> "Person":
         """The same person with this face. After an absence or a cut, only their role is kept.
@@ -105,6 +109,6 @@ class Person:
         return self.velocity * (elapsed_ms, elapsed_ms, 0)
 
 
-def _apart_cm(a: Floats, b: Floats) -> float:
-    x, y, z = (a - b).tolist()
-    return math.hypot(x, y, _DEPTH_WEIGHT * z)
+def _weighted(place_cm: Floats) -> Triple:
+    x, y, z = place_cm.tolist()
+    return x, y, _DEPTH_WEIGHT * z

@@ -95,7 +95,7 @@ class Tracks:
         new = [
             replace(Person.arriving(t_ms, face, "bystander"), missed=1)
             for face in faces
-            if all(person.cm_from(face, t_ms) > _REACH_CM / 2 for person in self.people[1:])
+            if all(person.cm_from([face], t_ms)[0] > _REACH_CM / 2 for person in self.people[1:])
         ]
         return Tracks((*self.people, *new), self.ids)
 
@@ -104,16 +104,15 @@ def _matched(people: Sequence[Person], faces: Sequence[Face], t_ms: float) -> li
     """The same people, each with the nearest face or a miss, and a stranger for each face left."""
     face_of: dict[int, int] = {}
     pairs = [
-        (person.cm_from(face, t_ms), who, which)
+        (apart_cm, who, which)
         for who, person in enumerate(people)
-        for which, face in enumerate(faces)
+        for which, apart_cm in enumerate(person.cm_from(faces, t_ms))
+        if apart_cm <= _REACH_CM
     ]
-    for apart_cm, who, which in sorted(pairs):
-        if apart_cm <= _REACH_CM and who not in face_of and which not in face_of.values():
+    for _, who, which in sorted(pairs):
+        if who not in face_of and which not in face_of.values():
             face_of[who] = which
-    nearby = Counter(
-        which for cm, who, which in pairs if cm <= _REACH_CM and not people[who].is_gone(t_ms)
-    )
+    nearby = Counter(which for _, who, which in pairs if not people[who].is_gone(t_ms))
     known = [
         person.seen(t_ms, faces[face_of[who]], crowded=nearby[face_of[who]] > 1)
         if who in face_of
