@@ -21,6 +21,8 @@ def average(name: NetworkName, tuned: Path, out: Path, start_from: Path, share: 
         # A projection is fitted anew in each run, so two of them have no mean.
         if tensor.is_floating_point() and key in before and "projection." not in key:
             tensor.lerp_(before[key], 1 - share)
+            if tensor.ndim > 1:  # as precise as they were trained, so that TorchScript compresses
+                tensor.copy_(tensor.bfloat16())
     if name == "msgazenet":
         finetune.bring_aeri(tuned, out)
     weights.save(
