@@ -35,7 +35,7 @@ class Footage:
         calibration: Calibration | None,
         spool: IO[bytes],
     ) -> None:
-        self._pipeline, self._options, self._calibration = pipeline, options, calibration
+        self._pipeline, self._options, self.calibration = pipeline, options, calibration
         self._everyone = options.model_copy(
             update={"max_faces": max(options.max_faces, _MAX_PEOPLE)}
         )
@@ -51,7 +51,7 @@ class Footage:
         options = self._options
         if t_ms >= self._look_around_ms:
             options, self._look_around_ms = self._everyone, t_ms + _LOOK_AROUND_EVERY_MS
-        job = Job(picture, options, self._calibration, t_ms, located=self._located)
+        job = Job(picture, options, self.calibration, t_ms, located=self._located)
         estimated = self._pipeline.estimate_one(job)
         frame, self._located = estimated.estimate, estimated.located
         if len(frame.tracked_ids) != 1 or [each.is_user for each in frame.people] != [True]:

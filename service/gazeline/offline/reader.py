@@ -18,13 +18,12 @@ from gazeline.offline.footage import Footage
 from gazeline.offline.outputs import replacing
 from gazeline.offline.paths import Source
 from gazeline.offline.records import Record
-from gazeline.pipeline.estimator import Estimated
-from gazeline.pipeline.locate import Located
+from gazeline.pipeline.describe import describe_frame
 from gazeline.pipeline.pipeline import Pipeline
+from gazeline.pipeline.refine import Refiner
 from gazeline.schema.answer import TrackedAnswer
 from gazeline.schema.options import TrackingOptions
 from gazeline.settings import Settings
-from gazeline.tracker import Tracker
 
 if TYPE_CHECKING:
     from gazeline.media.video import Video
@@ -98,16 +97,16 @@ class Reader:
                 ending = error
             participant = footage.participant()
             yield from filter(None, [participant.warning])
-            tracker = Tracker(self.pipeline, **options.model_dump(exclude_unset=True))
+            refiner = Refiner(options, footage.calibration)
             frames = footage.frames(participant, alone=bool(options.calibration))
-            answers = (tracker.answer(Estimated(frame, Located())) for frame in frames)
+            answers = (describe_frame(each, refiner.refine(each), options) for each in frames)
             if drawing and footage and isinstance(ending, Exception | None):
                 answers = self._drawn(path, answers, drawing, ending)
             for index, answer in enumerate(answers):
                 if not index % _PROGRESS_EVERY_FRAMES:
                     progress(share + (1 - share) * index / len(footage))
                 if index == len(footage) - 1:
-                    answer["events"] += tracker.finish()
+                    answer["events"] += refiner.finish()
                 yield Record(path, index, answer, smoothed=options.smooth)
         if ending:
             raise ending
