@@ -9,10 +9,12 @@ from gazeline_training.augment import shifts
 from gazeline_training.augment.crops import INPUTS
 from gazeline_training.data.inputs import clean_crops, clean_patches
 from gazeline_training.data.loading import Rows, people_in
+from gazeline_training.data.rows import CLOSED, OPEN
 from gazeline_training.engine.optimiser import Optimiser, rate_factor
 from gazeline_training.networks import build, presets_of, weights
 from gazeline_training.objectives.base import Hyperparameters, Setup
 from gazeline_training.objectives.calibration import calibrated_errors
+from gazeline_training.objectives.gaze import state_weights
 from gazeline_training.objectives.registry import objective_for
 
 CPU = torch.device("cpu")
@@ -144,3 +146,9 @@ def test_in_every_ablation_only_the_gaze_trains_the_trunk(network, preset):
     side = sum(sides[name].square().sum() for name in ("uncertainty", "openness", "state"))
     assert torch.autograd.grad(side, trunk, retain_graph=True)[0].abs().max() == 0
     assert torch.autograd.grad(gaze.sum(), trunk)[0].abs().max() > 0
+
+
+def test_a_slit_counts_as_open_in_full_only_when_it_is_seen_from_above():
+    state, gap_cm = torch.tensor([OPEN, OPEN, OPEN, CLOSED]), torch.tensor([0.25, 0.25, 0.9, 0])
+    weights = state_weights(state, gap_cm, torch.tensor([-30.0, 0, 0, 0]).deg2rad())
+    assert weights.tolist() == pytest.approx([1, 0.15, 1, 2])

@@ -24,7 +24,7 @@ from gazeline_training.objectives.base import (
     radians_between,
     weighted_mean,
 )
-from gazeline_training.objectives.gaze import state_figures
+from gazeline_training.objectives.gaze import state_figures, state_weights
 
 # Which landmark each one becomes in a mirror: outline, brows, nose, eyes, lips.
 _MIRRORED = [
@@ -61,7 +61,6 @@ class FaceObjective(Objective):
         self._corners = torch.tensor(EYE_CORNERS, device=device)
         self._luma = torch.tensor([0.299, 0.587, 0.114], device=device)
         self._more_sunglasses = "sunglasses" in (setup.augmentations or ())
-        self._state_weights = torch.tensor([1.0, 2.0, 1.0], device=device)
 
     def augment(self, batch: Batch) -> Batch:
         pictures, count = varied_faces(batch, generator()), len(batch["image"])
@@ -143,7 +142,9 @@ class FaceObjective(Objective):
         """An eye of unknown state, as in a portrait, is only taken not to be hidden."""
         known, kinds = batch["state"] != UNKNOWN, batch["state"].clamp(min=0)
         chance = state.gather(2, kinds[..., None])[..., 0].where(known, 1 - state[..., HIDDEN])
-        surprise = -(chance + 1e-6).log() * self._state_weights[kinds]
+        nose_pitch = batch["axes"][:, 4, None].clamp(-1, 1).asin()
+        weights = state_weights(batch["state"], batch["openness"], nose_pitch)
+        surprise = -(chance + 1e-6).log() * weights
         wanted = batch["openness"] * (kinds != HIDDEN)
         gap = (openness - wanted).abs() + functional.binary_cross_entropy(
             openness, wanted, reduction="none"

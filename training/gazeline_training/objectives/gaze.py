@@ -8,6 +8,9 @@ from gazeline_training.data.rows import CLOSED, HIDDEN, OPEN, UNKNOWN
 from gazeline_training.objectives.base import Ratios, favouring, weighted_mean
 from gazeline_training.objectives.calibration import calibrated_errors
 
+_CLOSED_WEIGHT, _SLIT_WEIGHT = 2.0, 0.15
+_SLIT_CM, _FROM_ABOVE_DEG = 0.5, 25
+
 _MEASURED_ROWS = 24
 """In the figures, so many rows of one person are calibrated on each other."""
 
@@ -34,6 +37,17 @@ def teacher_loss(found: Tensor, taught: Tensor, true: Tensor, seen: Tensor) -> T
     """Keeps angles (n, 2) near a teacher's, except far down, where the labels know better."""
     trust = favouring(true[:, 0].clamp(max=0), usual_deg=0, spread_deg=16, floor=0) * seen
     return (distance(found, taught) * trust).sum() / seen.sum().clamp(min=1)
+
+
+def state_weights(state: Tensor, openness: Tensor, nose_pitch: Tensor) -> Tensor:
+    """For eyes (...), by their gap in cm and the nose's angle above the lens in radians.
+
+    An open eye looks shut only to a camera above it. Renders show such a slit at a level camera far
+    more often than life does, which would tip a shut eye towards open.
+    """
+    slit = ((_SLIT_CM - openness) / 0.15).clamp(0, 1) * (state == OPEN)
+    level = (1 + nose_pitch.rad2deg() / _FROM_ABOVE_DEG).clamp(0, 1)
+    return torch.where(state == CLOSED, _CLOSED_WEIGHT, 1 - (1 - _SLIT_WEIGHT) * slit * level)
 
 
 def lids_loss(

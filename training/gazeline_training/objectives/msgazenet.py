@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from gazeline_training.augment.eye_patches import random_eyes
 from gazeline_training.augment.shifts import repeated_pairs
 from gazeline_training.data.inputs import clean_patches
-from gazeline_training.data.rows import CLOSED, OPEN
+from gazeline_training.data.rows import OPEN
 from gazeline_training.networks.angles import angles_from_vectors, vectors_from_angles
 from gazeline_training.objectives import gaze
 from gazeline_training.objectives.base import (
@@ -27,9 +27,6 @@ from gazeline_training.objectives.base import (
 )
 
 _STEADINESS, _TEACHER_WEIGHT = 0.9, 0.3
-
-_CLOSED_WEIGHT = 2.0
-"""Renders show lowered lids far more often than life does, which tips a shut eye towards open."""
 
 _SITTING_ROWS, _CALIBRATED_SHARE = 24, 0.75
 """So many eyes of one person are calibrated on each other, for this share of the gaze's loss."""
@@ -70,10 +67,10 @@ class GazeObjective(Objective):
             squared = weighted_mean((angles - true).square().mean(1), seen.float())
             return loss + gaze.lids_loss(*lids) + squared
 
-        usual = _usualness(batch["nose"])
-        loss += gaze.lids_loss(
-            *lids, usual * torch.where(batch["state"] == CLOSED, _CLOSED_WEIGHT, 1)
-        )
+        nose_pitch = angles_from_vectors(batch["nose"])[:, 0]
+        usual = _usualness(nose_pitch)
+        of_state = gaze.state_weights(batch["state"], batch["openness"], nose_pitch)
+        loss += gaze.lids_loss(*lids, usual * of_state)
         # A hopeless picture pulls as hard as a clear one, but at random: it counts less.
         weights = usual / uncertainty[:, 0].detach()
         left = gaze.calibrated_loss(angles - true, features, batch["person"], seen, self.group)
@@ -104,10 +101,10 @@ class GazeObjective(Objective):
         return tuple(network(eye, self.aeri(eye), batch["nose"]))
 
 
-def _usualness(nose: Tensor) -> Tensor:
-    """Weights (n,) that favour heads whose `nose` (n, 3) is about level with the lens.
+def _usualness(nose_pitch: Tensor) -> Tensor:
+    """Weights (n,) that favour heads that are about level with the lens.
 
     A raised chin lowers the lids as a look down does. Renders nod far more than people at a camera,
     which would teach the network to blame the head for too much, and to trust its rough pitch.
     """
-    return favouring(angles_from_vectors(nose)[:, 0], usual_deg=0, spread_deg=13, floor=0.3)
+    return favouring(nose_pitch, usual_deg=0, spread_deg=13, floor=0.3)
