@@ -33,9 +33,10 @@ def wear_sunglasses(
     cv2.fillPoly(shape, [right, left], 255, cv2.LINE_AA)
 
     skin = float(np.median(picture[100:112, 75:117]))
-    mirroring = random.uniform(0.3, 1) if random.random() < 0.3 else 0.35 * random.random() ** 3
+    mirroring = random.uniform(0.3, 1) if random.random() < 0.4 else 0.35 * random.random() ** 3
     reflection = cv2.resize(other, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
     reflection = np.roll(np.tile(reflection, (4, 4)), random.integers(48, size=2), (0, 1))
+    reflection = 255 * (reflection / max(reflection.max(), 1)) ** random.uniform(1, 4)  # lamps
     downwards = np.clip((np.arange(len(picture))[:, None] - eyes[0, 1]) / half_height, 0, 1.5)
     showing = 0.1 * random.random() ** 2 + 0.35 * random.random() ** 3 * downwards
     lenses = showing * picture + mirroring * reflection + skin * 0.3 * random.random() ** 2

@@ -8,8 +8,10 @@ from gazeline_training.data.rows import CLOSED, HIDDEN, OPEN, UNKNOWN
 from gazeline_training.objectives.base import Ratios, favouring, weighted_mean
 from gazeline_training.objectives.calibration import calibrated_errors
 
-_CLOSED_WEIGHT, _SLIT_WEIGHT = 2.0, 0.15
-_SLIT_CM, _FROM_ABOVE_DEG = 0.5, 25
+_CLOSED_WEIGHT, _HIDDEN_WEIGHT, _SLIT_WEIGHT = 2.0, 3.0, 0.15
+"""Against an open eye's. A gaze from an eye that cannot be seen is worse than none."""
+
+_SLIT_CM, _FROM_ABOVE_DEG = 0.5, 18
 
 _MEASURED_ROWS = 24
 """In the figures, so many rows of one person are calibrated on each other."""
@@ -47,7 +49,8 @@ def state_weights(state: Tensor, openness: Tensor, nose_pitch: Tensor) -> Tensor
     """
     slit = ((_SLIT_CM - openness) / 0.15).clamp(0, 1) * (state == OPEN)
     level = (1 + nose_pitch.rad2deg() / _FROM_ABOVE_DEG).clamp(0, 1)
-    return torch.where(state == CLOSED, _CLOSED_WEIGHT, 1 - (1 - _SLIT_WEIGHT) * slit * level)
+    if_open = 1 - (1 - _SLIT_WEIGHT) * slit * level
+    return if_open.where(state != CLOSED, _CLOSED_WEIGHT).where(state != HIDDEN, _HIDDEN_WEIGHT)
 
 
 def lids_loss(
