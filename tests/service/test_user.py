@@ -51,6 +51,17 @@ def test_a_colleague_who_looks_away_too_or_slides_into_the_seat_stays_a_bystande
     assert set(places[4:]) == {None}
 
 
+@pytest.mark.parametrize("model_version", [2, 3])
+def test_a_colleague_who_sways_through_the_users_very_place_stays_a_bystander(model_version):
+    tracker = gazeline.Tracker(model_version=model_version, max_faces=2, **LENS)
+    path = [*range(700, 330, -20), *[330, 300, 270, 300] * 2]
+    scenes = (
+        [[USER], [USER, COLLEAGUE]] + [[COLLEAGUE]] * 35 + [[("visitor", x, 1.2)] for x in path]
+    )
+    answers = [tracker.update(room(*people), 33 * n) for n, people in enumerate(scenes)]
+    assert not any(face["user"] for answer in answers[2:] for face in answer["faces"])
+
+
 def test_a_poster_that_the_user_hid_is_not_taken_for_them(play):
     assert set(play((3, USER), (60, ("visitor", 300, 0.5)))[3:]) == {None}
 

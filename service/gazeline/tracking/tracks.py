@@ -10,6 +10,9 @@ from gazeline.tracking.person import Person
 _REACH_CM = 20.0
 """A face further than this from where someone is expected is someone else."""
 
+_ABSENCE_CM = 5.0
+"""Someone out of sight counts as this much further, so their place takes no face that passes it."""
+
 _BACKGROUND_CM, _FAR_SMALLER = 80.0, 2.0
 _ALIVE_CM = 3.0  # a poster's place wavers by less
 _SUCCESSION_MS = 5000
@@ -104,7 +107,7 @@ def _matched(people: Sequence[Person], faces: Sequence[Face], t_ms: float) -> li
     """The same people, each with the nearest face or a miss, and a stranger for each face left."""
     face_of: dict[int, int] = {}
     pairs = [
-        (apart_cm, who, which)
+        (apart_cm + _ABSENCE_CM * bool(person.missed), who, which)
         for who, person in enumerate(people)
         for which, apart_cm in enumerate(person.cm_from(faces, t_ms))
         if apart_cm <= _REACH_CM
