@@ -127,6 +127,13 @@ def test_a_face_in_profile_is_found(find, person):
 
 
 @pytest.mark.parametrize("model", MODELS)
+@pytest.mark.parametrize("person", PEOPLE[:-1])
+def test_the_far_eye_of_a_profile_is_hidden(predictor, model, person):
+    [face] = predictor.predict(Image.fromarray(rendered("profile", person)), model=model)["faces"]
+    assert (face["eyes"]["right"]["state"], face["eyes"]["left"]["state"]) == ("hidden", "open")
+
+
+@pytest.mark.parametrize("model", MODELS)
 @pytest.mark.parametrize(
     ("kind", "wanted"),
     [
@@ -143,8 +150,10 @@ def test_each_eye_has_its_state(predictor, model, kind, wanted):
 
 
 @pytest.mark.parametrize("model", MODELS)
-@pytest.mark.parametrize("person", all_people_but_the_last("rimless mirrors pass for glare"))
-def test_sunglasses_hide_both_eyes(predictor, model, person):
+@pytest.mark.parametrize("person", PEOPLE)
+def test_sunglasses_hide_both_eyes(request, predictor, model, person):
+    if (model, person) == ("msgazenet", 3):
+        request.applymarker(pytest.mark.xfail(reason="rimless mirrors pass for glare", strict=True))
     picture = Image.fromarray(rendered("sunglasses", person))
     [face] = predictor.predict(picture, model=model)["faces"]
     assert (states(face), face["gaze"]) == (["hidden", "hidden"], None)

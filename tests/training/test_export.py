@@ -76,14 +76,16 @@ def test_committed_models_agree_with_the_shipped_weights(name):
     ("model", "role"),
     [("msgazenet", "gaze"), ("itracker", "gaze"), ("msgazenet", "face"), ("msgazenet", "detector")],
 )
-def test_version_2s_onnx_is_close_to_its_weights_and_safe_without_vnni(frozen_set, model, role):
-    [file] = Repository.read(COMMITTED).models[model][1].networks.by_role()[role].onnx
+@pytest.mark.parametrize("version", [2, 3])
+def test_int8_is_close_to_its_weights_and_safe_without_vnni(frozen_set, model, role, version):
+    own = weights.VERSIONS[version - 1]
+    [file] = Repository.read(COMMITTED).models[model][version - 1].networks.by_role()[role].onnx
     names = GAZE_NETWORKS[model] if role == "gaze" else [role]
-    samples = int8.sample_inputs(names[-1], SECOND, frozen_set)
-    for folder in (SECOND, FIRST)[: 1 + (role != "detector")]:
+    samples = int8.sample_inputs(names[-1], own, frozen_set)
+    for folder in (own, FIRST)[: 1 + (role != "detector")]:
         module = formats.Chain(*(weights.load(folder, name).module for name in names))
         inputs = [samples[name] for name in module.signature().inputs]
-        if folder == SECOND:
+        if folder == own:
             int8.require_closeness(module, inputs, COMMITTED / file)
         else:
             with pytest.raises(ValueError, match=r"disagrees|broadcast"):

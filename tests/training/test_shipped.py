@@ -27,9 +27,13 @@ MEASURED = {
     | {"open_recall": 1, "closed_recall": 0.905, "hidden_recall": 0.852},
     (2, "face"): {"eye_centre_pct": 2.86, "head_error_deg": 3.23, "distance_error_pct": 2.69}
     | {"found": 0.992, "false_faces": 0, "open_recall": 0.981, "hidden_recall": 0.926},
-    (3, "msgazenet"): {"error_deg": 5.82, "calibrated_deg": 3.44},
-    (3, "itracker"): {"error_deg": 4.93, "calibrated_deg": 3.57},
     (2, "detector"): {"missed": 0.0427, "centre_error_pct": 6.96, "side_error_pct": 8.91},
+    (3, "msgazenet"): {"error_deg": 5.79, "calibrated_deg": 3.6, "jitter_deg": 0.915}
+    | {"open_recall": 1, "closed_recall": 1, "hidden_recall": 0.63},
+    (3, "itracker"): {"error_deg": 4.93, "calibrated_deg": 3.57},
+    (3, "face"): {"eye_centre_pct": 2.88, "head_error_deg": 3.24, "distance_error_pct": 2.67}
+    | {"found": 0.992, "false_faces": 0, "open_recall": 0.976, "hidden_recall": 0.926},
+    (3, "detector"): {"missed": 0.0598, "centre_error_pct": 7.03, "side_error_pct": 8.95},
 }
 
 
@@ -49,7 +53,7 @@ def test_figures_on_the_frozen_set(frozen_set, version, name):
     ("version", "recipe_name", "networks"),
     [
         (2, "version2", ["detector", "face", "aeri", "msgazenet", "itracker"]),
-        (3, "shipped", ["msgazenet", "itracker"]),
+        (3, "shipped", ["detector", "face", "msgazenet", "itracker"]),
     ],
 )
 def test_a_version_is_what_its_recipe_recorded(version, recipe_name, networks):
