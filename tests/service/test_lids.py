@@ -108,3 +108,16 @@ def test_in_a_blink_an_eye_that_is_misread_as_open_is_closed_too():
     *_, face = play([LEVEL] * 10 + [SHUT, (-25, 0.05, 0.3)])
     assert [eye["state"] for eye in face["eyes"].values()] == ["closed", "closed"]
     assert (face["gaze"], face["raw"]) == (None, None)
+
+
+def test_one_noisy_eye_of_two_lowered_ones_does_not_blink():
+    """The steadier eye is narrow, but it is not always shut."""
+    gaps = [0.34, 0.25, 0.36, 0.08, 0.1, 0.3] * 10
+    assert runs(play([(-35, gap, 0.15) for gap in gaps]), "blink") == []
+
+
+def test_a_slow_squint_with_one_sealed_frame_is_no_blink():
+    sinking = [(-20, gap, gap + 0.05) for gap in np.linspace(0.5, 0.15, 10)]
+    squint = [(-20, 0.06, 0.3)] * 2 + [(-20, 0.08, 0.14)]
+    level = [(0, 0.5, 0.55)]
+    assert runs(play(level * 30 + sinking + squint * 5 + level * 10), "blink") == []

@@ -28,8 +28,8 @@ _MIN_FALL_CM = 0.18
 _MIN_INCOMPLETE_CM = 0.24
 """Without a closed eye to confirm it, a blink must lower the lids this far."""
 
-_SEALED_CM = 0.12
-"""Closed eyes with a smaller gap are shut, however slowly they came to be."""
+_SEALED_CM, _SEALED_MS = 0.12, 60
+"""Closed eyes that keep a smaller gap for this long are shut, however slowly they came to be."""
 
 _CLOSING_CM, _CLOSING_MS = 0.3, 140
 """A blink lowers the lids this far within this time. They follow a look down more slowly."""
@@ -57,6 +57,7 @@ class _Dip:
         before_ms: the time of the frame before its first, which was at `start_ms`.
         shut_ms: when an eye last was shut, or else `start_ms`.
         lopsided_ms: since when one eye alone has been shut.
+        sealed_ms: since when both have been closed, with hardly a gap.
         lowest: each eye's lowest ratio so far.
         lowest_cm: the lowest mean gap, which was `fall_cm` under the usual one.
     """
@@ -65,6 +66,7 @@ class _Dip:
     start_ms: float
     shut_ms: float
     lopsided_ms: float | None = None
+    sealed_ms: float = math.inf
     lowest: dict[int, float] = field(default_factory=dict)
     lowest_cm: float = math.inf
     fall_cm: float = 0.0
@@ -123,7 +125,7 @@ class Lids:
 
     def _follow(self, dip: _Dip, t_ms: float, last_ms: float, opening: Opening) -> None:
         if _is_back(dip, opening):
-            brief = not (dip.was_blink or dip.was_wink) and _was_a_blink(dip)
+            brief = not (dip.was_blink or dip.was_wink) and _was_a_blink(dip, last_ms)
             self._end_dip()
             self._has_opened |= opening.gap_cm - dip.lowest_cm >= _MIN_FALL_CM
             if dip.was_blink or brief:
@@ -140,7 +142,8 @@ class Lids:
             at_ms >= since_ms and gap_cm - opening.gap_cm >= _CLOSING_CM
             for at_ms, gap_cm in self._recent
         )
-        if self.blink_start_ms is None and self._shuts(dip, opening):
+        dip.sealed_ms = min(dip.sealed_ms, t_ms) if self._is_sealed(opening) else math.inf
+        if self.blink_start_ms is None and self._shuts(dip, t_ms, opening):
             self.blink_start_ms, self.wink, self._has_opened = last_ms, None, False
         if self.blink_start_ms is None:
             self._look_for_wink(dip, t_ms, opening)
@@ -152,11 +155,11 @@ class Lids:
             self._end_dip()
             self._usual = UsualOpening()
 
-    def _shuts(self, dip: _Dip, opening: Opening) -> bool:
+    def _shuts(self, dip: _Dip, t_ms: float, opening: Opening) -> bool:
         """Whether a blink begins now."""
         both_low = bool(opening.closed) and max(opening.ratios.values()) < _SHUT
         shut = opening.all_closed or (both_low and not self.wink)
-        return self._is_sealed(opening) or (dip.was_quick and shut)
+        return t_ms - dip.sealed_ms >= _SEALED_MS or (dip.was_quick and shut)
 
     def _follow_blink(self, dip: _Dip, t_ms: float, opening: Opening) -> None:
         """It ends before the dip does if the eyes open on a look down."""
@@ -201,9 +204,11 @@ def _is_back(dip: _Dip, opening: Opening) -> bool:
     return risen and opening.ratio >= _DIP_ENDS and min(opening.ratios.values()) > _EYE_IS_BACK
 
 
-def _was_a_blink(dip: _Dip) -> bool:
+def _was_a_blink(dip: _Dip, last_ms: float) -> bool:
     """For a dip that ended before anything else was known: whether it was an incomplete blink."""
     wider = max(dip.lowest.values())
+    if last_ms - dip.start_ms > _DEEP_MS:
+        return False
     if dip.was_closed:
         return wider < _OUT_OF_THE_WAY
     return len(dip.lowest) == 2 and wider < _DIP_ENDS and dip.fall_cm >= _MIN_INCOMPLETE_CM

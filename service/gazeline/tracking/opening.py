@@ -8,9 +8,11 @@ from gazeline.models.estimate import Eye
 _WINDOW_MS, _MIN_FRAMES, _MAX_FRAMES = 1000, 5, 120
 _USUAL_QUANTILE = 0.8
 
-_SHUT_USUAL_CM, _SHUT_USUAL_RATIO = 0.25, 0.5
-"""An eye is taken to be always shut if its usual gap is under both this, and this share of the
-other's."""
+_SHUT_USUAL_CM = 0.25
+"""An eye is taken to be always shut if its usual gap is under this, and this far under the other's.
+
+Two lowered eyes differ by less, and together they waver less than either does alone.
+"""
 
 _MIN_USUAL_CM = 0.05
 
@@ -55,7 +57,7 @@ class UsualOpening:
         }
         if not usual:
             return None
-        least_cm = min(_SHUT_USUAL_CM, _SHUT_USUAL_RATIO * max(usual.values()))
+        least_cm = min(_SHUT_USUAL_CM, max(usual.values()) - _SHUT_USUAL_CM)
         usual = {side: gap_cm for side, gap_cm in usual.items() if gap_cm >= least_cm}
         gap_cm = sum(eyes[side].openness for side in usual) / len(usual)
         return Opening(
