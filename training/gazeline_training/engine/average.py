@@ -1,4 +1,4 @@
-"""Averages fine-tuned weights with those that they started from (Wortsman et al. 2022).
+"""Averages fine-tuned weights with those that they started from.
 
 On people unlike the training set, the mean keeps most of what each of the two does well.
 """
