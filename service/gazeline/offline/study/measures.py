@@ -45,7 +45,7 @@ def fixations_of(
 
 
 def blinks_of(samples: Sequence[Sample]) -> Iterator[tuple[float, float]]:
-    """From the first frame with closed eyes until they are two thirds open again."""
+    """Each blink's start and end. An incomplete one is reported at its end, and dated back."""
     times_ms = [sample.t_ms for sample in samples]
     for open_ms, run in groupby(samples, lambda sample: sample.blink_start_ms):
         if open_ms is not None:
