@@ -116,11 +116,10 @@ def test_a_masked_face_that_fills_the_picture_gets_a_gaze(predictor, find, perso
     assert eye_centres(face) == pytest.approx(eyes - box[:2], abs=0.06 * apart)
 
 
-def all_people_but_the_last(reason):
-    return [*PEOPLE[:-1], pytest.param(3, marks=pytest.mark.xfail(reason=reason, strict=True))]
+UNSEEN = pytest.mark.xfail(reason="behind long hair in a black room", strict=True)
 
 
-@pytest.mark.parametrize("person", all_people_but_the_last("behind long hair in a black room"))
+@pytest.mark.parametrize("person", [*PEOPLE[:-1], pytest.param(3, marks=UNSEEN)])
 def test_a_face_in_profile_is_found(find, person):
     [face] = find(rendered("profile", person))
     assert face.head.yaw_deg > 45

@@ -167,3 +167,5 @@ def test_averaged_weights_lie_between_the_start_and_the_fine_tuned_ones(frozen_s
     assert found.tolist() == pytest.approx((0.75 * start + 0.25 * end).tolist(), abs=1e-6)
     with pytest.raises(ValueError, match="was not fine-tuned from"):
         average("detector", tuned, tmp_path / "other", mean, 0.5)
+    with pytest.raises(ValueError, match="would overwrite"):
+        average("detector", tuned, tuned, weights.SHIPPED, 0.5)

@@ -98,9 +98,9 @@ class HeadPose:
     @property
     def axes(self) -> tuple[Triple, Triple, Triple]:
         """The head's x, y and z in the camera's frame."""
-        pitch, yaw = math.radians(self.pitch_deg), math.radians(self.yaw_deg)
-        cos, sin = math.cos(math.radians(self.roll_deg)), math.sin(math.radians(self.roll_deg))
-        back = math.cos(pitch) * math.sin(yaw), math.sin(pitch), math.cos(pitch) * math.cos(yaw)
+        yaw, roll = math.radians(self.yaw_deg), math.radians(self.roll_deg)
+        cos, sin = math.cos(roll), math.sin(roll)
+        back = scaled(self.nose.tolist(), -1)
         level = math.cos(yaw), 0.0, -math.sin(yaw)
         down = cross(back, level)
         across = cos * level[0] + sin * down[0], sin * down[1], cos * level[2] + sin * down[2]

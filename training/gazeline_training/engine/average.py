@@ -11,8 +11,7 @@ from gazeline_training.networks import NetworkName, weights
 
 def average(name: NetworkName, tuned: Path, out: Path, start_from: Path, share: float) -> None:
     """Save the weighted mean, in which the weights in `tuned` have this `share`."""
-    if out.resolve() in (tuned.resolve(), start_from.resolve()):
-        raise ValueError(f"that would overwrite the weights in {out}: name a new folder")
+    finetune.require_other_folder(out, tuned, start_from)
     start, end = weights.load(start_from, name), weights.load_finished(tuned, name)
     if (end.record.get("started_from") or {}).get("sha256") != start.digest:
         raise ValueError(f"the {name} in {tuned} was not fine-tuned from that in {start_from}")

@@ -15,9 +15,16 @@ _SLOWER, _LEAST_STEPS = 16, 400
 
 def starting_weights(name: NetworkName, source: Path | None, out: Path) -> weights.Trained | None:
     """The weights in `source`, if there is one."""
-    if source and source.resolve() == out.resolve():
+    if source is None:
+        return None
+    require_other_folder(out, source)
+    return weights.load(source, name)
+
+
+def require_other_folder(out: Path, *sources: Path) -> None:
+    """Refuse to write weights over those that they are made from."""
+    if out.resolve() in (source.resolve() for source in sources):
         raise ValueError(f"that would overwrite the starting weights in {out}: name a new folder")
-    return weights.load(source, name) if source else None
 
 
 def bring_aeri(source: Path, out: Path) -> None:
