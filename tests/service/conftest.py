@@ -1,4 +1,5 @@
 import fcntl
+import signal
 import tempfile
 from pathlib import Path
 
@@ -16,6 +17,14 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "triton" in item.fixturenames or "triton_server" in item.name:
             item.add_marker(pytest.mark.slow)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def ctrl_c():
+    """A shell's background job ignores SIGINT, and the programs that it starts inherit that."""
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, earlier)
 
 
 @pytest.fixture(scope="session")

@@ -95,12 +95,7 @@ def test_an_interrupted_run_keeps_its_part_under_another_name(folder, stop, jobs
     command = [*GAZELINE, "predict", "photos", "--out", "gaze.csv", "--jobs", str(jobs)]
     part = folder / "gaze.partial.csv"
     with subprocess.Popen(
-        command,
-        cwd=folder,
-        stderr=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        command, cwd=folder, stderr=subprocess.PIPE, text=True, start_new_session=True
     ) as process:
         while process.poll() is None and not (part.exists() and part.stat().st_size):
             time.sleep(0.02)
